@@ -1,0 +1,100 @@
+"""Latent Dirichlet allocation as a scikit-learn estimator."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+from tqdm import tqdm
+
+from lda_baseline.chain import GibbsChain, check_whole_counts
+from lda_baseline.checks import check_positive_integers
+from lda_baseline.compiled import map_in_threads, thread_count
+from lda_baseline.fold_in import fold_in
+
+_DOCS_PER_TASK = 256
+_TASKS_PER_THREAD = 16
+
+
+class LDA(TransformerMixin, BaseEstimator):
+    """Latent Dirichlet allocation, fitted by collapsed Gibbs sampling.
+
+    Parameters
+    ----------
+    n_topics : int
+    alpha, beta : float
+        Symmetric Dirichlet priors: α on a document's topics, β on a topic's words.
+    n_sweeps : int
+        How many times `fit` resamples every token.
+    n_threads : int or None
+        None uses every CPU. The result does not depend on it.
+    random_state : int or None
+
+    Attributes
+    ----------
+    doc_topic_ : float32 array of shape (n_docs, n_topics)
+        θ after the last sweep. An empty document has the uniform mix.
+    topic_word_ : float32 array of shape (n_topics, n_words)
+        φ after the last sweep.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_topics: int = 64,
+        alpha: float = 0.1,
+        beta: float = 0.01,
+        n_sweeps: int = 200,
+        n_threads: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_topics = n_topics
+        self.alpha = alpha
+        self.beta = beta
+        self.n_sweeps = n_sweeps
+        self.n_threads = n_threads
+        self.random_state = random_state
+
+    def fit(self, counts: Any, y: Any = None) -> Self:
+        """Learn topics from a documents × words matrix of whole counts. `y` is ignored."""
+        check_positive_integers(n_sweeps=self.n_sweeps)
+        chain = GibbsChain(
+            counts,
+            n_topics=self.n_topics,
+            alpha=self.alpha,
+            beta=self.beta,
+            n_threads=self.n_threads,
+            random_state=self.random_state,
+        )
+        for _ in _progress(range(self.n_sweeps), "LDA fit", "sweep"):
+            chain.sweep()
+        self.doc_topic_ = chain.doc_topic()
+        self.topic_word_ = chain.topic_word()
+        return self
+
+    def transform(self, counts: Any) -> np.ndarray:
+        """Return θ, float32 of shape (n_docs, n_topics), with the fitted topics held fixed.
+
+        A row depends on its own document alone. An empty document has the uniform mix.
+        """
+        check_is_fitted(self)
+        n_topics, n_words = self.topic_word_.shape
+        counts = check_whole_counts(counts, n_words)
+        n_threads = thread_count(self.n_threads)
+        word_topic = np.ascontiguousarray(self.topic_word_.T)
+        theta = np.empty((counts.shape[0], n_topics), np.float32)
+
+        def fill(start: int) -> None:
+            docs = slice(start, start + _DOCS_PER_TASK)
+            theta[docs] = fold_in(counts[docs], word_topic, self.alpha)
+
+        starts = range(0, len(theta), _DOCS_PER_TASK)
+        batch = _TASKS_PER_THREAD * n_threads
+        for first in _progress(range(0, len(starts), batch), "LDA transform", "batch"):
+            map_in_threads(fill, starts[first : first + batch], n_threads)
+        return theta
+
+
+def _progress(steps: range, title: str, unit: str) -> Iterable[int]:
+    return tqdm(steps, desc=title, unit=unit, disable=None, delay=2, leave=False)

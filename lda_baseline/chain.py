@@ -19,8 +19,8 @@ from lda_baseline.shards import Block, count_shards, cut_into_blocks
 
 _MAX_TOPICS = np.iinfo(np.uint16).max
 _MAX_TOKENS = np.iinfo(np.int32).max
-# Tilts within this factor of 1 keep float32 weights far from overflow and underflow.
-_SAFE_TILT = 1e10
+# Priors and tilts within this factor of 1 keep the weights inside float32's range.
+_SAFE_FACTOR = 1e10
 
 
 class GibbsChain:
@@ -64,6 +64,12 @@ class GibbsChain:
     ) -> None:
         check_positive_integers(n_topics=n_topics)
         check_positive_numbers(alpha=alpha, beta=beta)
+        for name, prior in [("alpha", alpha), ("beta", beta)]:
+            if not 1 / _SAFE_FACTOR <= prior <= _SAFE_FACTOR:
+                raise ValueError(
+                    f"{name} must lie between {1 / _SAFE_FACTOR:g} and {_SAFE_FACTOR:g}; "
+                    f"got {prior!r}."
+                )
         if n_topics > _MAX_TOPICS:
             raise ValueError(f"n_topics must be at most {_MAX_TOPICS}; got {n_topics}.")
         self.n_topics, self.alpha, self.beta = int(n_topics), float(alpha), float(beta)
@@ -145,6 +151,7 @@ class GibbsChain:
             tilt,
             np.float32(self.alpha),
             np.float32(self.beta),
+            np.uint64(kernels.group_bits(self.n_topics)),
             stream.random(len(block.words), np.float32),
         )
         return totals - self._totals
@@ -180,7 +187,7 @@ def _check_tilt(tilt: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
             f"tilt must be positive and finite in float32; got values from {low:g} to {high:g}. "
             "Clip the exponent before taking exp."
         )
-    if low < 1 / _SAFE_TILT or high > _SAFE_TILT:
+    if low < 1 / _SAFE_FACTOR or high > _SAFE_FACTOR:
         return tilt / tilt.max(axis=1, keepdims=True)  # only ratios within a row matter
     return tilt
 

@@ -6,8 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral
 from typing import Any, TypeVar
 
-import numba
-
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
@@ -17,6 +15,8 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
 def jit(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first call, without the GIL, and cache the result where there is room."""
+    import numba  # slow to import, and code that only needs threads can do without it
+
     options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)

@@ -1,0 +1,40 @@
+"""Recommend items with text, by training a topic model and a logistic SVD together."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from svd_regularizer.bigartm.batches import write_batches as write_batches
+    from svd_regularizer.bigartm.regularizer import SVDRegularizer as SVDRegularizer
+    from svd_regularizer.comparison.run import compare
+    from svd_regularizer.data.corpus import Corpus
+    from svd_regularizer.data.demo import demo_data
+    from svd_regularizer.engines.plsa import PLSA
+    from svd_regularizer.models.estimators import SVDARTM, SVDLDA
+    from svd_regularizer.models.recommender import Recommender
+
+# The names that need BigARTM are left out, so that `import *` works without it.
+__all__ = ["PLSA", "SVDARTM", "SVDLDA", "Corpus", "Recommender", "compare", "demo_data"]
+
+# Loaded on first use: BigARTM may be missing, and Numba and scikit-learn are slow to import.
+_MODULES = {
+    "PLSA": "engines.plsa",
+    "SVDARTM": "models.estimators",
+    "SVDLDA": "models.estimators",
+    "Corpus": "data.corpus",
+    "Recommender": "models.recommender",
+    "SVDRegularizer": "bigartm.regularizer",
+    "compare": "comparison.run",
+    "demo_data": "data.demo",
+    "write_batches": "bigartm.batches",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,1 @@
+"""Corpora, ratings and user attributes, from tables and files."""

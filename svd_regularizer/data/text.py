@@ -1,0 +1,46 @@
+"""From texts to word counts."""
+
+import re
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import count
+
+import numpy as np
+import scipy.sparse as sp
+
+from svd_regularizer.progress import progress
+
+_WORD = re.compile(r"\w\w+")
+# In a corpus this large, a word that only one text uses is dropped: it links nothing.
+_TEXTS_TO_DROP_RARE_WORDS = 100
+
+
+def tokenize(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
+
+
+def count_words(texts: Iterable[str]) -> tuple[sp.csr_array, np.ndarray]:
+    """Return a texts × words matrix of every word, and the words."""
+    column_of: defaultdict[str, int] = defaultdict(count().__next__)
+    columns, ends = array("i"), array("q", [0])
+    for text in progress(texts, "Reading texts", "text"):
+        columns.extend(map(column_of.__getitem__, tokenize(text)))
+        ends.append(len(columns))
+    indptr = np.asarray(ends, np.int32 if len(columns) < 2**31 else np.int64)
+    counts = sp.csr_array(
+        (np.ones(len(columns), np.float32), np.asarray(columns), indptr),
+        shape=(len(ends) - 1, len(column_of)),
+    )
+    counts.sum_duplicates()
+    return counts, np.array(list(column_of), dtype=object)
+
+
+def choose_vocabulary(counts: sp.csr_array, words: np.ndarray) -> np.ndarray:
+    """Return the columns worth keeping: no English stop word, and no word of a single text."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    n_texts = np.bincount(counts.indices, minlength=len(words))
+    is_common = n_texts >= (2 if counts.shape[0] >= _TEXTS_TO_DROP_RARE_WORDS else 1)
+    is_stop_word = np.fromiter((word in ENGLISH_STOP_WORDS for word in words), bool, len(words))
+    return np.flatnonzero(is_common & ~is_stop_word)

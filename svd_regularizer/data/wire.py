@@ -1,0 +1,139 @@
+"""Protocol Buffers' wire format, in bulk.
+
+The protobuf release that BigARTM needs is pure Python, and takes longer over a matrix than
+BigARTM takes over a pass. Here a whole repeated field is one array operation.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from lda_baseline.compiled import jit
+
+VARINT, FIXED64, BYTES, FIXED32 = 0, 1, 2, 5
+
+
+def varint(value: int) -> bytes:
+    encoded = bytearray()
+    while value > 127:
+        encoded.append(value & 127 | 128)
+        value >>= 7
+    encoded.append(value)
+    return bytes(encoded)
+
+
+def key(field: int, wire_type: int) -> bytes:
+    return varint(field << 3 | wire_type)
+
+
+def bytes_field(field: int, payload: bytes) -> bytes:
+    return key(field, BYTES) + varint(len(payload)) + payload
+
+
+def string_fields(field: int, strings: Iterable[str]) -> list[bytes]:
+    return [bytes_field(field, string.encode()) for string in strings]
+
+
+def float_fields(field: int, values: np.ndarray) -> bytes:
+    """Encode a repeated float whose field number is under 16: five bytes for each value."""
+    entries = np.empty(len(values), [("key", "u1"), ("value", "<f4")])
+    entries["key"], entries["value"] = key(field, FIXED32)[0], values
+    return entries.tobytes()
+
+
+def integer_fields(field: int, values: np.ndarray) -> tuple[bytes, np.ndarray]:
+    """Encode a repeated non-negative integer; also return the offset at which each one starts."""
+    width = len(varint(int(values.max(initial=0))))
+    shifted = values[:, None] >> (7 * np.arange(width, dtype=values.dtype))
+    entries = np.empty((len(values), 1 + width), np.uint8)
+    entries[:, 0] = key(field, VARINT)[0]
+    entries[:, 1:] = shifted & 127 | (shifted > 127) * 128
+    used = np.ones(entries.shape, bool)
+    used[:, 2:] = shifted[:, 1:] > 0
+    return entries[used].tobytes(), np.concatenate([[0], np.cumsum(used.sum(axis=1))])
+
+
+def float_rows(field: int, matrix: np.ndarray) -> bytes:
+    """Encode each row as a message in `field` that holds packed floats in its field 1."""
+    row_size = 4 * matrix.shape[1]
+    head = bytes_field(field, bytes_field(1, bytes(row_size)))[:-row_size]
+    rows = np.empty(len(matrix), [("head", "u1", (len(head),)), ("row", "<f4", matrix.shape[1:])])
+    rows["head"], rows["row"] = np.frombuffer(head, np.uint8), matrix
+    return rows.tobytes()
+
+
+class Fields(NamedTuple):
+    """Every field of some messages, in order, as parallel arrays."""
+
+    buffer: bytes
+    message: np.ndarray  # which of the messages holds the field
+    tag: np.ndarray
+    value: np.ndarray  # a varint's value, or the size of the payload
+    offset: np.ndarray  # where the payload starts
+
+    @classmethod
+    def of(cls, buffer: bytes) -> "Fields":
+        return cls._scan(buffer, np.array([0]), np.array([len(buffer)]))
+
+    @classmethod
+    def _scan(cls, buffer: bytes, starts: np.ndarray, stops: np.ndarray) -> "Fields":
+        found = np.empty((4, int((stops - starts).sum()) // 2 + 1), np.int64)
+        n_found = _scan(np.frombuffer(buffer, np.uint8), starts, stops, found)
+        if n_found < 0:
+            raise ValueError("it is cut short, or is not a Protocol Buffers message")
+        return cls(buffer, *found[:, :n_found])
+
+    def select(self, field: int, wire_type: int) -> "Fields":
+        chosen = self.tag == field << 3 | wire_type
+        return Fields(self.buffer, *(column[chosen] for column in self[1:]))
+
+    def children(self) -> "Fields":
+        """Return the fields of these fields' payloads, read as messages."""
+        return self._scan(self.buffer, self.offset, self.offset + self.value)
+
+    def strings(self) -> list[str]:
+        spans = zip(self.offset.tolist(), (self.offset + self.value).tolist(), strict=True)
+        return [self.buffer[start:stop].decode() for start, stop in spans]
+
+    def floats(self) -> np.ndarray:
+        octets = np.frombuffer(self.buffer, np.uint8)[self.offset[:, None] + np.arange(4)]
+        return octets.view("<f4").ravel()
+
+
+@jit
+def _read_varint(buffer: np.ndarray, at: int, stop: int) -> tuple[int, int]:
+    """Return the value and the next position, which is past `stop` if the varint is broken."""
+    value = 0
+    for shift in range(0, 64, 7):
+        if at >= stop:
+            break
+        octet = np.int64(buffer[at])
+        value, at = value | int((octet & 127) << shift), at + 1
+        if octet < 128:
+            return value, at
+    return 0, stop + 1
+
+
+@jit
+def _scan(buffer: np.ndarray, starts: np.ndarray, stops: np.ndarray, found: np.ndarray) -> int:
+    """Fill `found` with each field's message, tag, value and offset. Return how many, or −1."""
+    n_found = 0
+    for message in range(len(starts)):
+        at, stop = starts[message], stops[message]
+        while at < stop:
+            tag, at = _read_varint(buffer, at, stop)
+            wire_type = tag & 7
+            if wire_type in (VARINT, BYTES):
+                value, at = _read_varint(buffer, at, stop)
+            elif wire_type in (FIXED32, FIXED64):
+                value = 4 if wire_type == FIXED32 else 8
+            else:
+                return -1
+            size = 0 if wire_type == VARINT else value
+            if tag < 8 or size < 0 or size > stop - at:
+                return -1
+            found[0, n_found], found[1, n_found] = message, tag
+            found[2, n_found], found[3, n_found] = value, at
+            n_found, at = n_found + 1, at + size
+    return n_found

@@ -1,0 +1,20 @@
+"""What the alternating loop needs from a topic engine."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+
+class Topics(NamedTuple):
+    """A topic model at one moment, in float32."""
+
+    theta: np.ndarray  # documents × topics
+    phi: np.ndarray  # words × topics
+
+
+class Engine(Protocol):
+    def topics(self) -> Topics:
+        """Return the topics as they stand."""
+
+    def run_pass(self, multiplier: np.ndarray | None) -> None:
+        """Run one pass with each document's topics weighted by its row of `multiplier`."""

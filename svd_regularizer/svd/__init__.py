@@ -1,0 +1,1 @@
+"""The logistic SVD and what it is built from."""

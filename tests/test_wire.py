@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from svd_regularizer.data.batch_format import decode_batches, encode_batches, merge_corpora
+from tests.strategies import cells, corpora
+
+
+@given(corpora(), st.integers(1, 4))
+def test_batches_round_trip(corpus, batch_size):
+    decoded = decode_batches(encode_batches(corpus, batch_size))
+    assert decoded.item_ids.tolist() == corpus.item_ids.tolist()
+    assert cells(decoded) == cells(corpus)
+
+
+@given(corpora(), st.data())
+def test_a_damaged_batch_is_read_or_refused_but_never_crashes(corpus, data):
+    batch = bytearray(next(encode_batches(corpus, 10))[1])
+    batch[data.draw(st.integers(0, len(batch) - 1))] = data.draw(st.integers(0, 255))
+    batch = bytes(batch[: data.draw(st.integers(1, len(batch)))])
+    try:
+        counts = decode_batches([("damaged", batch)]).counts
+    except ValueError:
+        return
+    counts.check_format(full_check=True)
+    assert np.isfinite(counts.data).all()
+
+
+def test_a_foreign_file_is_named():
+    with pytest.raises(ValueError, match=r"notes\.batch is not a BigARTM batch"):
+        decode_batches([("notes.batch", b"item_id,text\n1,hello")])
+
+
+@given(corpora(), corpora())
+def test_merging_keeps_the_newer_text(old, new):
+    kept = {cell: count for cell, count in cells(old).items() if cell[0] not in new.item_ids}
+    assert cells(merge_corpora(old, new)) == {**kept, **cells(new)}

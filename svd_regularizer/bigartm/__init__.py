@@ -1,0 +1,1 @@
+"""Everything that talks to BigARTM. No other package imports `artm`."""

@@ -1,0 +1,91 @@
+"""The documents that a BigARTM model is fitted on, as BigARTM itself counts them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from svd_regularizer.data.batch_format import (
+    check_titles,
+    decode_batches,
+    merge_corpora,
+    read_batches,
+    titles_of,
+)
+from svd_regularizer.data.corpus import Corpus, move_columns, word_index
+from svd_regularizer.data.tables import as_index, examples
+
+
+class DocumentSource:
+    """Every document fitted so far: read from the batch files, or given by the user."""
+
+    def __init__(self, given: Corpus | Sequence[Any] | None) -> None:
+        if given is not None and not isinstance(given, Corpus):
+            if not len(given) or not all(hasattr(batch, "SerializeToString") for batch in given):
+                raise TypeError("corpus must be a Corpus or a list of artm.messages.Batch.")
+            given = decode_batches((batch.id, batch.SerializeToString()) for batch in given)
+        self._is_given, self._corpus = given is not None, given
+        self._files_read: set[tuple[str, int, int]] = set()
+
+    def corpus_for(self, batch_names: Sequence[str]) -> Corpus:
+        """Return the same object as before, unless these batches bring something new."""
+        if not self._is_given:
+            if not batch_names or not all(Path(name).is_file() for name in batch_names):
+                raise ValueError(
+                    "These batches are not files, so the regularizer cannot read their words. "
+                    "For batches in memory, pass them too: SVDRegularizer(ratings, corpus=batches)."
+                )
+            stats = {name: Path(name).stat() for name in batch_names}
+            files = {(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()}
+            if not files <= self._files_read:
+                new = read_batches(sorted(stats))
+                self._corpus = new if self._corpus is None else merge_corpora(self._corpus, new)
+                self._files_read |= files
+        assert self._corpus is not None
+        return self._corpus
+
+
+def as_the_model_counts(
+    corpus: Corpus,
+    vocabulary: np.ndarray,
+    modalities: np.ndarray,
+    class_weights: dict[str, float],
+    rated_ids: pd.Series,
+) -> Corpus:
+    """Return the corpus in the model's words, weighted by modality, with the ratings' own ids."""
+    columns = word_index(modalities, vocabulary).get_indexer(corpus.words)
+    counts = move_columns(corpus.counts, columns, len(vocabulary))
+    if class_weights:  # a modality that is not listed counts for nothing
+        weights = np.array([class_weights.get(modality, 0) for modality in modalities], np.float32)
+        counts.data *= weights[counts.indices]
+    if not counts.data.any():
+        raise ValueError(
+            "The vocabulary is empty: no word of the documents is in the model's dictionary with "
+            f"a weight above 0. Their modalities are {examples(np.unique(corpus.modalities))}; "
+            "check class_ids and the dictionary."
+        )
+    return Corpus(counts, vocabulary, _match_ids(corpus.item_ids, rated_ids), modalities)
+
+
+def _match_ids(document_ids: pd.Index, rated_ids: pd.Series) -> pd.Index:
+    """Return each document's id in the form that the ratings use, such as `7` for `"7"`."""
+    titles, rated = titles_of(document_ids), as_index(rated_ids.unique())
+    check_titles(titles)
+    id_of = dict(zip(titles_of(rated), rated, strict=True))
+    if not titles.isin(id_of).any():
+        raise ValueError(
+            f"The ratings have no item id in common with the documents' titles: they name "
+            f"{examples(rated)}, and the titles are {examples(titles)}. An item_id must be its "
+            "document's title. Untitled documents are numbered: from 0 in bow_n_wd, from 1 in UCI."
+        )
+    ids = document_ids.tolist()
+    if pd.api.types.is_numeric_dtype(rated):
+        ids = [int(i) if _spells_an_integer(i) else i for i in ids]
+    return as_index([id_of.get(title, i) for title, i in zip(titles, ids, strict=True)])
+
+
+def _spells_an_integer(item_id: Any) -> bool:
+    is_digits = isinstance(item_id, str) and item_id.removeprefix("-").isdecimal()
+    return is_digits and str(int(item_id)) == item_id

@@ -1,0 +1,186 @@
+"""The SVD regularizer for BigARTM."""
+
+import copy
+import inspect
+import uuid
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import wraps
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from svd_regularizer.bigartm.coupling import Coupling
+from svd_regularizer.bigartm.documents import DocumentSource
+from svd_regularizer.bigartm.exchange import find_regularizer
+from svd_regularizer.bigartm.native import artm
+from svd_regularizer.data.corpus import Corpus
+from svd_regularizer.data.dataset import check_has_likes
+from svd_regularizer.data.ratings import parse_ratings
+from svd_regularizer.data.users import parse_users
+from svd_regularizer.models.recommender import Recommender
+from svd_regularizer.models.settings import Settings, Tau
+from svd_regularizer.threads import using_threads
+
+_REFRESHES_PER_ONLINE_PASS = 4
+
+
+class SVDRegularizer(artm.SmoothSparseThetaRegularizer):
+    """Pulls each rated document's topics towards what explains its ratings.
+
+    Add it to an `artm.ARTM` like any stock regularizer. Before each pass of `fit_offline`, and
+    up to four times within `fit_online`, it trains the SVD and computes every `s_a`.
+
+    Parameters
+    ----------
+    ratings : DataFrame with `user_id`, `item_id` and optionally `rating` and `timestamp`
+        An `item_id` is its document's title; `7` matches the title `"7"`.
+    name : str, optional
+    users : DataFrame with `user_id` and attributes, optional
+    corpus : Corpus or list of artm.messages.Batch, optional
+        The documents. Needed only when the batches are in memory and not in files.
+    tau, like_from, random_state, **settings
+        As for `SVDARTM`: `method`, `taste`, `n_factors` and `n_threads`, which by default is the
+        model's `num_processors`.
+    """
+
+    def __init__(
+        self,
+        ratings: pd.DataFrame,
+        name: str | None = None,
+        tau: Tau = Settings.tau,
+        *,
+        users: pd.DataFrame | None = None,
+        corpus: Corpus | Sequence[Any] | None = None,
+        like_from: float | None = None,
+        **settings: Any,
+    ) -> None:
+        ratings = parse_ratings(ratings, like_from)
+        check_has_likes(ratings)
+        self._coupling = Coupling(
+            ratings, parse_users(users), DocumentSource(corpus), Settings(tau=tau, **settings)
+        )
+        self._attached_master: Any = None
+        # At rest it names one document that does not exist, and so does nothing.
+        super().__init__(name=name, doc_titles=[f"svd-regularizer {uuid.uuid4()}"])
+        self._config.item_topic_multiplier.add().value.append(0)
+
+    @property
+    def tau(self) -> float:
+        """τ as it stands. Set it to a number or to "auto" at any time between passes."""
+        coupling = self._coupling
+        if coupling.method is not None:
+            return coupling.method.tau
+        return 1.0 if coupling.settings.tau == "auto" else float(coupling.settings.tau)
+
+    @tau.setter
+    def tau(self, tau: Tau) -> None:
+        self._coupling.settings = replace(self._coupling.settings, tau=tau)
+        if self._coupling.method is not None:
+            self._coupling.method.set_tau(tau)
+
+    def recommender(self) -> Recommender:
+        """Return a recommender for the topics of the last pass. It does not need BigARTM."""
+        method, topics = self._coupling.method, self._coupling.topics
+        if method is None or topics is None:
+            raise RuntimeError(
+                "The regularizer has not been trained. Add it to a model with "
+                "model.regularizers.add(svd), then call model.fit_offline or model.fit_online."
+            )
+        with using_threads(self._coupling.settings.n_threads):
+            return method.recommender(topics)
+
+    def _refuse(self, _: Any) -> None:
+        raise AttributeError(
+            "SVDRegularizer computes its own documents, topics and coefficients before each "
+            "pass. Only tau can be set."
+        )
+
+    _stock = artm.SmoothSparseThetaRegularizer
+    alpha_iter = _stock.alpha_iter.setter(_refuse)
+    config = _stock.config.setter(_refuse)
+    doc_titles = _stock.doc_titles.setter(_refuse)
+    doc_topic_coef = _stock.doc_topic_coef.setter(_refuse)
+    gamma = _stock.gamma.setter(_refuse)
+    kl_function_info = _stock.kl_function_info.setter(_refuse)
+    topic_names = _stock.topic_names.setter(_refuse)
+
+    @property
+    def _master(self) -> Any:
+        return self._attached_master
+
+    @_master.setter
+    def _master(self, master: Any) -> None:
+        """`regularizers.add` assigns this, which is our one chance to join the model's passes."""
+        if master is None or master is self._attached_master:
+            return
+        if self._attached_master is not None:
+            master._config.regularizer_config.remove(find_regularizer(master._config, self.name))
+            raise ValueError(
+                f"The regularizer {self.name!r} already belongs to another model. Make a new "
+                "SVDRegularizer for each model, or clone the model."
+            )
+        self._attached_master = master
+        self._intercept("fit_offline", self._fit_offline)
+        self._intercept("fit_online", self._fit_online)
+        self._intercept("export_score_tracker", self._warn_about_dump)
+
+    def _intercept(self, method_name: str, handler: Callable[..., None]) -> None:
+        master, inner = self._master, getattr(self._master, method_name)
+        signature, resting = inspect.signature(inner), self._config.SerializeToString()
+
+        @wraps(inner)
+        def intercepted(*args: Any, **kwargs: Any) -> None:
+            entry = find_regularizer(master._config, self.name)
+            if entry is None or entry.config != resting:  # another has taken this name
+                inner(*args, **kwargs)
+            else:
+                handler(inner, **signature.bind(*args, **kwargs).arguments)
+
+        setattr(master, method_name, intercepted)
+
+    def _fit_offline(self, fit: Callable[..., None], **call: Any) -> None:
+        names = call.get("batch_filenames") or []
+        for _ in range(call.get("num_collection_passes") or 1):
+            with self._coupling.around_pass(self._master, self.name, names, online=False):
+                fit(**{**call, "num_collection_passes": 1})
+
+    def _fit_online(self, fit: Callable[..., None], **call: Any) -> None:
+        """Run the updates in a few stretches, so that even a single call sees a trained SVD."""
+        names, ends = call["batch_filenames"], [0, *call["update_after"]]
+        cuts = np.linspace(0, len(ends) - 1, _REFRESHES_PER_ONLINE_PASS + 1).astype(int)
+        if call.get("asynchronous"):  # its updates overlap, so cutting them would change them
+            cuts = cuts[[0, -1]]
+        for first, last in pairwise(np.unique(cuts).tolist()):
+            batches = slice(ends[first], ends[last])
+            stretch = {
+                "batch_filenames": names[batches],
+                "batch_weights": call["batch_weights"][batches],
+                "update_after": [end - ends[first] for end in ends[first + 1 : last + 1]],
+                "apply_weight": call["apply_weight"][first:last],
+                "decay_weight": call["decay_weight"][first:last],
+            }
+            with self._coupling.around_pass(self._master, self.name, names, online=True):
+                fit(**{**call, **stretch})
+
+    def _warn_about_dump(self, export: Callable[..., None], **call: Any) -> None:
+        # dump_artm_model starts with this call, and has no room for a regularizer's own state.
+        warnings.warn(
+            f"A BigARTM dump keeps the topics but not the ratings: once loaded, {self.name!r} does "
+            "nothing. To go on training with ratings, call "
+            f"model.regularizers.add(SVDRegularizer(ratings, name={self.name!r}), overwrite=True).",
+            stacklevel=4,
+        )
+        export(**call)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "SVDRegularizer":
+        """Join the copy of the model if there is one, as in `clone`; else belong to no model."""
+        twin = memo[id(self)] = object.__new__(type(self))
+        twin.__dict__ = copy.deepcopy({**vars(self), "_attached_master": None}, memo)
+        twin._master = memo.get(id(self._master)) if self._master is not None else None
+        if twin._master is not None:
+            twin._master.reconfigure()  # a native clone starts with no regularizers, stock or not
+        return twin

@@ -1,0 +1,97 @@
+"""Hiding ratings, items and users from training."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from svd_regularizer.data.corpus import Corpus, Items
+from svd_regularizer.data.tables import as_index, find_columns
+
+_UNREAD_TEXTS, _MOST_UNREAD_TEXTS = 0.05, 1000
+_NEW_ITEMS, _NEW_USERS, _HIDDEN_RATINGS = 0.2, 0.1, 0.2
+
+
+@dataclass(frozen=True)
+class Task:
+    """Hidden ratings, and the items that compete for a place in each user's list."""
+
+    ratings: pd.DataFrame
+    among: pd.Index
+    # What probabilities are judged on: the ratings or, with likes alone, them and unrated items.
+    pairs: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Split:
+    items: Items  # for training: the new items' texts too
+    ratings: pd.DataFrame  # for training
+    users: pd.DataFrame  # every user, the new ones too
+    unread: Items  # texts that no model sees, for perplexity
+    tasks: dict[str, Task]
+
+
+def split_at_random(
+    items: Items, ratings: pd.DataFrame, users: pd.DataFrame | None, seed: int
+) -> Split:
+    """Hide whole items, whole users and a share of the other ratings of `parse_ratings`' table."""
+    rng = np.random.default_rng(seed)
+    # Shuffled, so that a model that ties gains nothing from a file sorted by popularity.
+    order = rng.permutation(len(items))
+    n_unread = min(int(_UNREAD_TEXTS * len(order)), _MOST_UNREAD_TEXTS)
+    unread, items = items.take(order[:n_unread]), items.take(order[n_unread:])
+    ratings = ratings[~ratings["item_id"].isin(_ids(unread))]
+    item_ids, user_ids = _ids(items), as_index(ratings["user_id"].unique())
+    new_item_ids = item_ids[rng.random(len(item_ids)) < _NEW_ITEMS]
+    is_new_item = ratings["item_id"].isin(new_item_ids)
+    is_new_user = ratings["user_id"].isin(user_ids[rng.random(len(user_ids)) < _NEW_USERS])
+    is_hidden = rng.random(len(ratings)) < _HIDDEN_RATINGS
+
+    train = ratings[~is_new_item & ~is_new_user & ~is_hidden]
+    is_known_user = ratings["user_id"].isin(train["user_id"])
+    old_item_ids = item_ids.union(as_index(train["item_id"].unique()), sort=False)
+    old_item_ids = old_item_ids.difference(new_item_ids, sort=False)
+    is_old_item = ratings["item_id"].isin(old_item_ids)
+    hidden = {
+        "warm items": (is_old_item & is_known_user & is_hidden, old_item_ids),
+        "new items": (is_new_item & is_known_user, new_item_ids),
+        "new users": (is_old_item & is_new_user, old_item_ids),
+    }
+    tasks = {
+        name: Task(ratings[chosen], among, _pairs(ratings[chosen], among, ratings, rng))
+        for name, (chosen, among) in hidden.items()
+        if ratings["rating"][chosen].any()
+    }
+    if train.empty or not tasks:
+        raise ValueError(
+            f"{len(ratings)} ratings are too few to hide some and train on the rest. "
+            "A comparison needs a few hundred."
+        )
+    return Split(items, train, _with_every_user(users, user_ids), unread, tasks)
+
+
+def _pairs(
+    hidden: pd.DataFrame, among: pd.Index, ratings: pd.DataFrame, rng: np.random.Generator
+) -> pd.DataFrame:
+    """With no dislikes to tell from the likes, pair each like with a random unrated item."""
+    if not ratings["rating"].all():
+        return hidden
+    drawn = hidden.assign(item_id=among[rng.integers(len(among), size=len(hidden))], rating=False)
+    cells = [pd.MultiIndex.from_frame(table[["user_id", "item_id"]]) for table in (drawn, ratings)]
+    return pd.concat([hidden, drawn[~cells[0].isin(cells[1])]], ignore_index=True)
+
+
+def _with_every_user(users: pd.DataFrame | None, user_ids: pd.Index) -> pd.DataFrame:
+    if users is None:
+        return pd.DataFrame({"user_id": user_ids})
+    users = find_columns(users, "users", ["user_id"])
+    unlisted = user_ids[~user_ids.isin(users["user_id"])]
+    if len(unlisted) in (0, len(user_ids)):  # with no id in common, fit names the cause
+        return users
+    return pd.concat([users, pd.DataFrame({"user_id": unlisted})], ignore_index=True)
+
+
+def _ids(items: Items) -> pd.Index:
+    if isinstance(items, Corpus):
+        return items.item_ids
+    return as_index(find_columns(items, "items", ["item_id"])["item_id"])

@@ -1,0 +1,1 @@
+"""Training methods, the estimators, and the recommender that they produce."""

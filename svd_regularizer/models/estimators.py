@@ -1,0 +1,218 @@
+"""SVD-ARTM and SVD-LDA as scikit-learn estimators."""
+
+from dataclasses import fields
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from lda_baseline.checks import check_has_words, check_positive_integers
+from svd_regularizer.data.corpus import Corpus, as_corpus
+from svd_regularizer.data.dataset import Dataset
+from svd_regularizer.data.ratings import parse_ratings
+from svd_regularizer.data.users import parse_users
+from svd_regularizer.engines.base import Engine
+from svd_regularizer.engines.em import EMEngine, random_phi
+from svd_regularizer.engines.gibbs import GibbsEngine
+from svd_regularizer.models.recommender import Recommender
+from svd_regularizer.models.settings import Settings, Tau, check_choice
+from svd_regularizer.models.training import start_method
+from svd_regularizer.progress import progress
+from svd_regularizer.threads import using_threads
+
+
+class TopicRecommender(BaseEstimator):
+    """What the estimators share: all but the topic engine."""
+
+    n_topics: int
+    n_passes: int
+    like_from: float | None
+
+    def fit(
+        self, items: pd.DataFrame | Corpus, ratings: pd.DataFrame, users: pd.DataFrame | None = None
+    ) -> Self:
+        """Train topics and the SVD together, from the start.
+
+        Parameters
+        ----------
+        items : DataFrame with `item_id` and `text`, or a Corpus
+            An item with no ratings is scored from its text. A rated item with no text is scored
+            from its ratings.
+        ratings : DataFrame with `user_id`, `item_id` and optionally `rating` and `timestamp`
+        users : DataFrame with `user_id` and attributes, optional
+            A user with no ratings is scored from their attributes.
+        """
+        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+        self._check_engine()
+        ratings, corpus = parse_ratings(ratings, self.like_from), as_corpus(items)
+        check_has_words(corpus.counts)
+        with using_threads(settings.n_threads):
+            self.recommender_ = self._train(corpus, ratings, users, settings)
+        return self
+
+    def _check_engine(self) -> None:
+        check_positive_integers(n_topics=self.n_topics, n_passes=self.n_passes)
+
+    def _train(
+        self, corpus: Corpus, ratings: pd.DataFrame, users: pd.DataFrame | None, settings: Settings
+    ) -> Recommender:
+        data = Dataset.align(corpus, ratings, parse_users(users), settings.random_state)
+        engine = self._start_engine(data.corpus.counts)
+        n_topics, sampled = engine.topics().phi.shape[1], isinstance(engine, GibbsEngine)
+        method = start_method(data, n_topics, settings, sampled=sampled)
+        for _ in progress(range(self.n_passes), "Training"):
+            engine.run_pass(method.step(engine.topics()))
+        return method.recommender(engine.topics())
+
+    def _start_engine(self, counts: sp.csr_array) -> Engine:
+        raise NotImplementedError
+
+    @property
+    def _fitted(self) -> Recommender:
+        check_is_fitted(self, "recommender_")
+        return self.recommender_
+
+    @property
+    def doc_topic_(self) -> np.ndarray:
+        return self._fitted.doc_topic_
+
+    @property
+    def topic_word_(self) -> np.ndarray:
+        return self._fitted.topic_word_
+
+    def predict_proba(self, user_ids: Any, item_ids: Any) -> np.ndarray:
+        """See `Recommender.predict_proba`."""
+        return self._fitted.predict_proba(user_ids, item_ids)
+
+    def recommend(self, user_ids: Any, k: int = 10, among: Any = None) -> pd.DataFrame:
+        """See `Recommender.recommend`."""
+        return self._fitted.recommend(user_ids, k, among)
+
+    def top_words(self, n: int = 10) -> pd.DataFrame:
+        """See `Recommender.top_words`."""
+        return self._fitted.top_words(n)
+
+
+class SVDARTM(TopicRecommender):
+    """pLSA and a logistic SVD, trained together by regularized EM.
+
+    Parameters
+    ----------
+    n_topics : int
+    tau : float or "auto"
+        τ, how hard the ratings pull on the topics. At 0 the topics are trained alone.
+    engine : "numba" or "bigartm"
+        Who runs the EM passes. "bigartm" adds an `SVDRegularizer` to a real `artm.ARTM`.
+    method : "paper"
+    like_from : float or None
+        The lowest rating that is a like, for ratings on a scale.
+    taste : "user", "cluster" or "shared"
+        The finest level at which the taste over topics, `l`, may differ.
+    n_factors : int
+        The length of `p_i` and `q_a`.
+    n_passes : int
+        How often the SVD and the topics take turns.
+    n_threads : int or None
+        None uses every CPU.
+    random_state : int or None
+
+    Attributes
+    ----------
+    recommender_ : Recommender
+    doc_topic_ : float32 array of shape (n_items, n_topics)
+    topic_word_ : float32 array of shape (n_topics, n_words)
+    """
+
+    def __init__(
+        self,
+        *,
+        n_topics: int = 64,
+        tau: Tau = Settings.tau,
+        engine: str = "numba",
+        method: str = Settings.method,
+        like_from: float | None = None,
+        taste: str = Settings.taste,
+        n_factors: int = Settings.n_factors,
+        n_passes: int = 30,
+        n_threads: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_topics = n_topics
+        self.tau = tau
+        self.engine = engine
+        self.method = method
+        self.like_from = like_from
+        self.taste = taste
+        self.n_factors = n_factors
+        self.n_passes = n_passes
+        self.n_threads = n_threads
+        self.random_state = random_state
+
+    def _check_engine(self) -> None:
+        super()._check_engine()
+        check_choice("engine", self.engine, ("numba", "bigartm"))
+
+    def _train(
+        self, corpus: Corpus, ratings: pd.DataFrame, users: pd.DataFrame | None, settings: Settings
+    ) -> Recommender:
+        if self.engine == "numba":
+            return super()._train(corpus, ratings, users, settings)
+        from svd_regularizer.bigartm.driver import train_in_bigartm
+
+        phi = random_phi(len(corpus.vocabulary), self.n_topics, self.random_state)
+        return train_in_bigartm(corpus, ratings, users, phi, settings, self.n_passes)
+
+    def _start_engine(self, counts: sp.csr_array) -> Engine:
+        return EMEngine(counts, random_phi(counts.shape[1], self.n_topics, self.random_state))
+
+
+class SVDLDA(TopicRecommender):
+    """LDA and a logistic SVD, trained together by first-order collapsed Gibbs sampling.
+
+    It takes the settings of `SVDARTM`, except `engine`. A pass is ten sweeps.
+
+    Parameters
+    ----------
+    alpha, beta : float
+        Symmetric Dirichlet priors: α on a document's topics, β on a topic's words.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_topics: int = 64,
+        tau: Tau = Settings.tau,
+        alpha: float = 0.1,
+        beta: float = 0.01,
+        method: str = Settings.method,
+        like_from: float | None = None,
+        taste: str = Settings.taste,
+        n_factors: int = Settings.n_factors,
+        n_passes: int = 30,
+        n_threads: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_topics = n_topics
+        self.tau = tau
+        self.alpha = alpha
+        self.beta = beta
+        self.method = method
+        self.like_from = like_from
+        self.taste = taste
+        self.n_factors = n_factors
+        self.n_passes = n_passes
+        self.n_threads = n_threads
+        self.random_state = random_state
+
+    def _start_engine(self, counts: sp.csr_array) -> Engine:
+        return GibbsEngine(
+            counts,
+            n_topics=self.n_topics,
+            alpha=self.alpha,
+            beta=self.beta,
+            n_threads=self.n_threads,
+            random_state=self.random_state,
+        )

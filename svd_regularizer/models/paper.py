@@ -1,0 +1,65 @@
+"""The method as published: the SVD is trained on the very `θ` that it pulls."""
+
+import numpy as np
+
+from svd_regularizer.data.dataset import Dataset
+from svd_regularizer.engines.base import Topics
+from svd_regularizer.engines.em import infer_topics
+from svd_regularizer.models.recommender import Recommender
+from svd_regularizer.models.scores import Scores
+from svd_regularizer.models.settings import Settings, Tau
+from svd_regularizer.svd.logistic import LogisticSVD, Priors
+from svd_regularizer.svd.pull import em_multiplier, gibbs_multiplier, pull_per_token
+
+
+class PaperMethod:
+    def __init__(self, data: Dataset, n_topics: int, settings: Settings, *, sampled: bool) -> None:
+        self._data, self._n_threads = data, settings.n_threads
+        self._lengths = data.corpus.counts.sum(axis=1)
+        self._to_multiplier = gibbs_multiplier if sampled else em_multiplier
+        self.set_tau(settings.tau)
+        self.svd = LogisticSVD(
+            data.ratings,
+            Priors.for_ratings(data.ratings),
+            n_factors=settings.n_factors,
+            n_topics=n_topics,
+            taste_groups=taste_groups(data, settings.taste),
+            random_state=settings.random_state,
+        )
+
+    def set_tau(self, tau: Tau) -> None:
+        # At 1, a rating weighs as much as a word: the paper's joint likelihood.
+        self.tau = 1.0 if tau == "auto" else float(tau)
+
+    def step(self, topics: Topics) -> np.ndarray | None:
+        if self.tau == 0:
+            return None
+        self.svd.theta[:] = topics.theta
+        self.svd.run_pass()
+        pull = pull_per_token(self.svd.topic_gradient(), topics.theta, self._lengths, self.tau)
+        return self._to_multiplier(pull)
+
+    def recommender(self, topics: Topics) -> Recommender:
+        data, svd = self._data, self.svd.copy()
+        theta = topics.theta.copy()
+        if theta.size:
+            unrated = np.flatnonzero(~svd.is_rated)
+            theta[unrated] = infer_topics(data.corpus.counts[unrated], topics.phi)
+        svd.theta[:] = theta
+        svd.run_until_settled()
+        svd.user_bias[:] += svd.mean
+        scores = Scores(svd.users, svd.items)
+        return Recommender(data, Topics(theta, topics.phi), scores, scores, self._n_threads)
+
+
+def taste_groups(data: Dataset, taste: str) -> list[np.ndarray]:
+    """Return the groupings whose vectors add up to `l_i`, each shrunk towards the one before."""
+    n_users = len(data.user_ids)
+    groups = [np.zeros(n_users, int)]
+    if taste != "shared" and data.clustering.attributes:
+        groups.append(data.clustering.assign(data.user_levels))
+    elif taste == "cluster":
+        raise ValueError('taste="cluster" needs a users table with attributes or a cluster column.')
+    if taste == "user":
+        groups.append(np.arange(n_users))
+    return groups

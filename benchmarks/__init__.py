@@ -1,0 +1,1 @@
+"""Timings beside peers. Each ratio comes from interleaved runs in one process."""

@@ -30,7 +30,7 @@ def main() -> None:
     rows = {}
     for n_topics in (32, 128):
         for n_threads in (1, 2):
-            em = compare_passes(corpus, n_topics, n_threads, n_passes=3)
+            em = compare_passes(corpus, n_topics, n_threads, n_passes=5)
             gibbs = compare_sweeps(corpus.counts, n_topics, n_threads, n_sweeps=30)
             rows[n_topics, n_threads] = {
                 "EM pass, s": em["ours"],

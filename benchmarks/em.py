@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from svd_regularizer.bigartm.driver import model_in_memory
-from svd_regularizer.bigartm.exchange import DocumentExchange, PhiReader
+from svd_regularizer.bigartm.exchange import DocumentExchange, PhiReader, read_both
 from svd_regularizer.bigartm.native import artm
 from svd_regularizer.data.batch_format import titles_of
 from svd_regularizer.data.corpus import Corpus
@@ -38,8 +38,7 @@ def compare_passes(
 
         def move_data() -> None:
             with exchange.applying(model.master, "rows", multiplier):
-                exchange.read_theta(model.master)
-                reader.read(model.master)
+                read_both(model.master, reader, exchange)
 
         work: dict[str, Callable[[], object]] = {
             "ours": lambda: engine.run_pass(None),

@@ -13,15 +13,21 @@ Result = TypeVar("Result")
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
 
-def jit(function: Callable[..., Any]) -> Callable[..., Any]:
+def jit(function: Callable[..., Any], inline: str = "never") -> Callable[..., Any]:
     """Compile on first call, without the GIL, and cache the result where there is room."""
     import numba  # slow to import, and code that only needs threads can do without it
 
     options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+    options["inline"] = inline
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # a read-only installation with no cache folder
         return numba.njit(**options)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a kernel's helper into its callers: a call counts references to each array."""
+    return jit(function, inline="always")
 
 
 def thread_count(n_threads: int | None) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from svd_regularizer.bigartm.documents import DocumentSource, as_the_model_counts
-from svd_regularizer.bigartm.exchange import DocumentExchange, PhiReader
+from svd_regularizer.bigartm.exchange import DocumentExchange, PhiReader, read_both
 from svd_regularizer.data.batch_format import titles_of
 from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.data.dataset import Dataset
@@ -74,13 +74,12 @@ class Coupling:
         self._corpus, self._shape, self._vocabulary = corpus, shape, reader.vocabulary
 
     def _take_topics(self, master: Any, *, from_cache: bool) -> None:
-        phi = self._phi_reader.read(master)
+        phi, (rows, cached) = read_both(master, self._phi_reader, self._exchange)
         if self._phi_reader.vocabulary is not self._vocabulary:
             return  # the model was given other words; the next pass starts the method again
         theta = np.empty((self._counts.shape[0], phi.shape[1]), np.float32)
         is_missing = np.ones(len(theta), bool)
         if from_cache:
-            rows, cached = self._exchange.read_theta(master)
             theta[rows], is_missing[rows] = cached, False
         if is_missing.any():
             theta[is_missing] = infer_topics(self._counts[is_missing], phi)

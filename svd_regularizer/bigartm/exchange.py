@@ -7,14 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from svd_regularizer.bigartm.native import artm, fetch_matrix, request
+from svd_regularizer.bigartm.native import artm, call, fetch_matrix, request
 from svd_regularizer.data import wire
 from svd_regularizer.data.wire import BYTES, Fields
+from svd_regularizer.threads import map_row_blocks, map_tasks
 
 # Field numbers in BigARTM's messages.proto.
 _PHI_TOKEN, _PHI_CLASS_ID = 4, 6
 _THETA_TITLE = 6
+_MASTER_REGULARIZER, _REGULARIZER_CONFIG = 5, 3
 _CONFIG_TITLE, _CONFIG_ROW = 4, 5
+
+_RECONFIGURE = "ArtmReconfigureMasterModel"
 _MAX_MESSAGE_BYTES = 2**31 - 1
 
 
@@ -49,7 +53,10 @@ class DocumentExchange:
     def __init__(self, titles: pd.Index, pulled: np.ndarray) -> None:
         """`titles` names each row of the arrays, and `pulled` lists the rows to regularize."""
         self._titles, self._pulled = titles, pulled
-        self._pulled_titles = b"".join(wire.string_fields(_CONFIG_TITLE, titles[pulled].tolist()))
+        mode = artm.SmoothSparseThetaRegularizer(kl_function_info=artm.KlFunctionInfo("pol", 1))
+        listed = wire.string_fields(_CONFIG_TITLE, titles[pulled].tolist())
+        self._mode_and_titles = mode.config.SerializeToString() + b"".join(listed)
+        self._nesting: list[tuple[bytes, int]] = []
         self._header, self._rows = b"", np.array([], int)
 
     def read_theta(self, master: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -74,40 +81,56 @@ class DocumentExchange:
         Outside this block the regularizer holds no rows, so it cannot reach held-out documents
         through `transform`, whatever their titles, nor leave a frozen matrix in a dump.
         """
-        resting = master._config
-        working = type(resting)()
-        working.CopyFrom(resting)
+        working = type(master._config)()
+        working.CopyFrom(master._config)
         working.cache_theta = True
-        if multiplier is not None:
-            entry = find_regularizer(working, name)
-            entry.config, entry.tau = self._encode(multiplier), 1.0
         try:
-            _reconfigure(master, working)
+            if multiplier is None:
+                call(master, _RECONFIGURE, working.SerializeToString())
+            else:
+                call(master, _RECONFIGURE, self._encode(working, name, multiplier))
             yield
         finally:
-            _reconfigure(master, resting)
-            if not resting.cache_theta and not resting.reuse_theta:
+            call(master, _RECONFIGURE, master._config.SerializeToString())
+            if not master._config.cache_theta and not master._config.reuse_theta:
                 master.clear_theta_cache()
 
-    def _encode(self, multiplier: np.ndarray) -> bytes:
-        coefficients = multiplier[self._pulled]
-        coefficients -= 1  # in "pol" mode with power 1, BigARTM computes n_ta (1 + coefficient)
-        if not np.isfinite(coefficients).all():
+    def _encode(self, config: Any, name: str, multiplier: np.ndarray) -> np.ndarray:
+        """Return the bytes of `config`, which this changes, with the regularizer's rows set."""
+        if not np.isfinite(multiplier.sum()):
             raise FloatingPointError("The ratings' pull on the topics is not finite. Lower tau.")
-        mode = artm.SmoothSparseThetaRegularizer(kl_function_info=artm.KlFunctionInfo("pol", 1))
-        rows = wire.float_rows(_CONFIG_ROW, coefficients)
-        if len(rows) + len(self._pulled_titles) > _MAX_MESSAGE_BYTES:
+        entry = find_regularizer(config, name)
+        config.regularizer_config.remove(entry)
+        entry = type(entry)(name=name, type=entry.type, tau=1)
+        nesting = [
+            (config.SerializeToString(), _MASTER_REGULARIZER),
+            (entry.SerializeToString(), _REGULARIZER_CONFIG),
+            (self._mode_and_titles, _CONFIG_ROW),
+        ]
+        if nesting != self._nesting:  # fresh memory costs more than filling it
+            self._message = wire.FloatRows(nesting, (len(self._pulled), multiplier.shape[1]))
+            self._nesting = nesting
+        if self._message.encoded.nbytes > _MAX_MESSAGE_BYTES:
             raise ValueError(
-                f"{len(coefficients):,} rated documents × {coefficients.shape[1]} topics is more "
+                f"{len(self._pulled):,} rated documents × {multiplier.shape[1]} topics is more "
                 'than BigARTM accepts in one message. Use fewer topics, or engine="numba".'
             )
-        return b"".join([mode.config.SerializeToString(), self._pulled_titles, rows])
+        # In "pol" mode with power 1, BigARTM computes n_ta (1 + coefficient).
+        matrix, pulled = self._message.matrix, self._pulled
+        map_row_blocks(
+            lambda rows: np.subtract(multiplier[pulled[rows]], 1, out=matrix[rows]), len(pulled)
+        )
+        return self._message.encoded
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "DocumentExchange":
+        # A copied message's matrix would be no view of its bytes.
+        return DocumentExchange(self._titles, self._pulled)
+
+
+def read_both(master: Any, phi_reader: PhiReader, exchange: DocumentExchange) -> list[Any]:
+    """Return `φ` and what `read_theta` returns. BigARTM builds an answer on the calling thread."""
+    return map_tasks(lambda read: read(master), [phi_reader.read, exchange.read_theta])
 
 
 def find_regularizer(master_config: Any, name: str) -> Any:
     return next((entry for entry in master_config.regularizer_config if entry.name == name), None)
-
-
-def _reconfigure(master: Any, config: Any) -> None:
-    master._config = config
-    master._lib.ArtmReconfigureMasterModel(master.master_id, config)

@@ -24,8 +24,10 @@ def log_to_standard_error() -> None:
     artm.wrapper.LibArtm(logging_config=config)
 
 
-def call(master: Any, function: str, message: bytes) -> int:
-    result = master._lib.cdll[function](master.master_id, ctypes.c_int64(len(message)), message)
+def call(master: Any, function: str, message: bytes | np.ndarray) -> int:
+    octets = np.frombuffer(message, np.uint8)
+    size, address = ctypes.c_int64(len(octets)), ctypes.c_void_p(octets.ctypes.data)
+    result = master._lib.cdll[function](master.master_id, size, address)
     master._lib._check_error(result)
     return int(result)
 

@@ -4,7 +4,7 @@ The protobuf release that BigARTM needs is pure Python, and takes longer over a 
 BigARTM takes over a pass. Here a whole repeated field is one array operation.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -54,13 +54,26 @@ def integer_fields(field: int, values: np.ndarray) -> tuple[bytes, np.ndarray]:
     return entries[used].tobytes(), np.concatenate([[0], np.cumsum(used.sum(axis=1))])
 
 
-def float_rows(field: int, matrix: np.ndarray) -> bytes:
-    """Encode each row as a message in `field` that holds packed floats in its field 1."""
-    row_size = 4 * matrix.shape[1]
-    head = bytes_field(field, bytes_field(1, bytes(row_size)))[:-row_size]
-    rows = np.empty(len(matrix), [("head", "u1", (len(head),)), ("row", "<f4", matrix.shape[1:])])
-    rows["head"], rows["row"] = np.frombuffer(head, np.uint8), matrix
-    return rows.tobytes()
+class FloatRows:
+    """A message that ends in a matrix, and whose floats can be overwritten in place.
+
+    `nesting` lists, from the outside in, each message's other fields and the number of the field
+    that leads inward. The last is repeated: a message for each row, with packed floats in field 1.
+    """
+
+    def __init__(self, nesting: Sequence[tuple[bytes, int]], shape: tuple[int, int]) -> None:
+        *outer, (prefix, field) = nesting
+        row_size = 4 * shape[1]
+        head = bytes_field(field, bytes_field(1, bytes(row_size)))[:-row_size]
+        layout = np.dtype([("head", "u1", (len(head),)), ("row", "<f4", shape[1:])])
+        size = shape[0] * layout.itemsize
+        for others, inward in reversed(outer):
+            prefix = others + key(inward, BYTES) + varint(len(prefix) + size) + prefix
+        self.encoded = np.empty(len(prefix) + size, np.uint8)
+        self.encoded[: len(prefix)] = np.frombuffer(prefix, np.uint8)
+        rows = self.encoded[len(prefix) :].view(layout)
+        rows["head"] = np.frombuffer(head, np.uint8)
+        self.matrix = rows["row"]
 
 
 class Fields(NamedTuple):

@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 from svd_regularizer.engines import em_kernels
 from svd_regularizer.engines.base import Topics
+from svd_regularizer.engines.simd import as_rows, empty_rows
 from svd_regularizer.threads import map_row_blocks, run_over_rows
 
 N_DOCUMENT_PASSES = 10  # BigARTM's default
@@ -50,26 +51,27 @@ class Documents:
             raise ValueError(f"multiplier must be documents × topics; got {multiplier.shape}.")
         if len(phi) != self.n_words:
             raise ValueError(f"phi has {len(phi)} words, but the counts have {self.n_words}.")
-        theta = np.empty((self.n_documents, n_topics), np.float32)
+        theta = empty_rows(self.n_documents, n_topics)
         ratios = np.zeros_like(self.counts)
         run_over_rows(
             em_kernels.infer_documents,
             self.indptr,
             self.words,
             self.counts,
-            np.ascontiguousarray(phi, np.float32),
-            np.ascontiguousarray(multiplier, np.float32),
+            as_rows(phi),
+            as_rows(np.full((1, n_topics), 1 / n_topics)),
+            as_rows(multiplier),
             n_iterations,
             theta,
             ratios,
         )
-        return theta, ratios
+        return theta[:, :n_topics], ratios
 
     def count_words(self, topics: Topics, ratios: np.ndarray) -> np.ndarray:
         """Return `n_wt` for the `θ` and ratios that `infer` gave for this `φ`."""
-        word_topic_counts = np.empty_like(topics.phi)
-        run_over_rows(em_kernels.count_words, *self._by_word, ratios, *topics, word_topic_counts)
-        return word_topic_counts
+        counts = empty_rows(*topics.phi.shape)
+        run_over_rows(em_kernels.count_words, *self._by_word, ratios, *map(as_rows, topics), counts)
+        return counts[:, : topics.phi.shape[1]]
 
 
 class EMEngine:

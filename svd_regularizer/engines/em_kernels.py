@@ -3,68 +3,112 @@
 The E step never stores `p_taw = φ_wt θ_ta / p(w|a)`. It keeps one number for each non-zero count,
 `ratio_aw = n_aw / p(w|a)`, from which `n_ta = θ_ta Σ_w ratio_aw φ_wt` and
 `n_wt = φ_wt Σ_a ratio_aw θ_ta`. Indices are unsigned, which spares Numba's test for negative ones.
+Matrices come from `simd.as_rows`, and sparse rows are padded to a multiple of four entries.
 """
 
 import numpy as np
 
-from lda_baseline.compiled import jit
+from lda_baseline.compiled import inlined, jit
+from svd_regularizer.engines.simd import (
+    LANES,
+    divide_by_totals,
+    load,
+    multiply_add,
+    splat,
+    store,
+    total,
+    zero_below,
+)
 
 # BigARTM treats smaller probabilities as zero; so do we, which also keeps denormals out.
 NEGLIGIBLE = np.float32(1e-16)
 ZERO = np.float32(0)
-ONE, TWO, THREE, FOUR = (np.uint64(n) for n in (1, 2, 3, 4))
+START, ONE, TWO, THREE, FOUR = (np.uint64(n) for n in range(5))
+VECTOR, PAIR = np.uint64(LANES), np.uint64(2 * LANES)
+# A document's words are taken in chunks whose rows of φ stay in the first-level cache.
+FLOATS_PER_CHUNK = np.uint64(4096)
 
 
-@jit
-def _ratio(count: np.float32, probability: np.float32) -> np.float32:
-    return count / probability if probability >= NEGLIGIBLE else ZERO
+@inlined
+def _fill_ratios(
+    phi: np.ndarray,
+    words: np.ndarray,
+    counts: np.ndarray,
+    theta: np.ndarray,
+    first: np.uint64,
+    last: np.uint64,
+    ratios: np.ndarray,
+) -> None:
+    width = np.uint64(phi.shape[1])
+    for j in range(first, last, FOUR):
+        w0, w1 = words[j] * width, words[j + ONE] * width
+        w2, w3 = words[j + TWO] * width, words[j + THREE] * width
+        p0 = p1 = p2 = p3 = splat(ZERO)
+        for t in range(START, width, VECTOR):
+            mix = load(theta, t)
+            p0 = multiply_add(load(phi, w0 + t), mix, p0)
+            p1 = multiply_add(load(phi, w1 + t), mix, p1)
+            p2 = multiply_add(load(phi, w2 + t), mix, p2)
+            p3 = multiply_add(load(phi, w3 + t), mix, p3)
+        divide_by_totals(ratios, j, counts, (p0, p1, p2, p3), NEGLIGIBLE)
 
 
-@jit
+@inlined
+def _add_rows(
+    matrix: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    first: np.uint64,
+    last: np.uint64,
+    sums: np.ndarray,
+) -> None:
+    """Add `weights[j] · matrix[rows[j]]` to `sums`, for `j` from `first` to `last`."""
+    width = np.uint64(matrix.shape[1])
+    for t in range(START, width, PAIR):
+        low, high = load(sums, t), load(sums, t + VECTOR)
+        odd_low = odd_high = splat(ZERO)
+        for j in range(first, last, TWO):
+            at, weight = rows[j] * width + t, splat(weights[j])
+            low = multiply_add(load(matrix, at), weight, low)
+            high = multiply_add(load(matrix, at + VECTOR), weight, high)
+            at, weight = rows[j + ONE] * width + t, splat(weights[j + ONE])
+            odd_low = multiply_add(load(matrix, at), weight, odd_low)
+            odd_high = multiply_add(load(matrix, at + VECTOR), weight, odd_high)
+        store(sums, t, multiply_add(odd_low, splat(1), low))
+        store(sums, t + VECTOR, multiply_add(odd_high, splat(1), high))
+
+
+@inlined
 def _infer_document(
     phi: np.ndarray,
     words: np.ndarray,
     counts: np.ndarray,
+    first: np.uint64,
+    last: np.uint64,
     multiplier: np.ndarray,
     n_iterations: int,
     theta: np.ndarray,
     ratios: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Iterate one document's `theta` in place, then fill `ratios` from its final value.
-
-    `words`, `counts` and `ratios` are padded to a multiple of four. Taking four words a step
-    shares the loads of `theta` and `sums` among them.
-    """
-    n_topics = np.uint64(len(theta))
-    for iteration in range(n_iterations + 1):
-        for j in range(np.uint64(0), np.uint64(len(words)), FOUR):
-            w0, w1, w2, w3 = words[j], words[j + ONE], words[j + TWO], words[j + THREE]
-            p0 = p1 = p2 = p3 = ZERO
-            for t in range(n_topics):
-                p0 += phi[w0, t] * theta[t]
-                p1 += phi[w1, t] * theta[t]
-                p2 += phi[w2, t] * theta[t]
-                p3 += phi[w3, t] * theta[t]
-            r0, r1 = _ratio(counts[j], p0), _ratio(counts[j + ONE], p1)
-            r2, r3 = _ratio(counts[j + TWO], p2), _ratio(counts[j + THREE], p3)
-            if iteration == n_iterations:
-                ratios[j], ratios[j + ONE], ratios[j + TWO], ratios[j + THREE] = r0, r1, r2, r3
-                continue
-            for t in range(n_topics):
-                sums[t] += r0 * phi[w0, t] + r1 * phi[w1, t] + r2 * phi[w2, t] + r3 * phi[w3, t]
-        if iteration == n_iterations:
-            break
-        total = ZERO
-        for t in range(n_topics):
-            sums[t] *= theta[t] * multiplier[t]
-            total += sums[t]
-        if total > ZERO:
-            scale = np.float32(1) / total
-            for t in range(n_topics):
-                share = sums[t] * scale
-                theta[t] = share if share >= NEGLIGIBLE else ZERO
-                sums[t] = ZERO
+    """Iterate one document's `theta` in place. `sums` is zero before and after."""
+    width, zero = np.uint64(phi.shape[1]), splat(ZERO)
+    chunk = max(FLOATS_PER_CHUNK // width // FOUR, TWO) * FOUR
+    for _ in range(n_iterations):
+        for j in range(first, last, chunk):
+            _fill_ratios(phi, words, counts, theta, j, min(j + chunk, last), ratios)
+            _add_rows(phi, words, ratios, j, min(j + chunk, last), sums)
+        mass = zero
+        for t in range(START, width, VECTOR):
+            weight = multiply_add(load(theta, t), load(multiplier, t), zero)
+            store(sums, t, multiply_add(load(sums, t), weight, zero))
+            mass = multiply_add(load(sums, t), splat(1), mass)
+        if total(mass) <= ZERO:
+            return
+        scale = splat(np.float32(1) / total(mass))
+        for t in range(START, width, VECTOR):
+            store(theta, t, zero_below(multiply_add(load(sums, t), scale, zero), splat(NEGLIGIBLE)))
+            store(sums, t, zero)
 
 
 @jit
@@ -75,31 +119,24 @@ def infer_documents(
     words: np.ndarray,
     counts: np.ndarray,
     phi: np.ndarray,
+    uniform: np.ndarray,
     multiplier: np.ndarray,
     n_iterations: int,
     theta: np.ndarray,
     ratios: np.ndarray,
 ) -> None:
-    """Fill `theta` and `ratios` for documents `start` to `stop`, each from a uniform mix.
+    """Fill `theta` and `ratios` for documents `start` to `stop`, each from the `uniform` mix.
 
     `multiplier` has a row for each document, or one row for all.
     """
-    n_topics = phi.shape[1]
-    sums = np.zeros(n_topics, np.float32)
+    sums = np.zeros(phi.shape[1], np.float32)
     for a in range(start, stop):
-        first, last = indptr[a], indptr[a + 1]
-        for t in range(n_topics):
-            theta[a, t] = 1 / n_topics
-        _infer_document(
-            phi,
-            words[first:last],
-            counts[first:last],
-            multiplier[min(a, len(multiplier) - 1)],
-            n_iterations,
-            theta[a],
-            ratios[first:last],
-            sums,
-        )
+        first, last, mix = np.uint64(indptr[a]), np.uint64(indptr[a + 1]), theta[a]
+        for t in range(START, np.uint64(len(mix)), VECTOR):
+            store(mix, t, load(uniform, t))
+        row = multiplier[min(a, len(multiplier) - 1)]
+        _infer_document(phi, words, counts, first, last, row, n_iterations, mix, ratios, sums)
+        _fill_ratios(phi, words, counts, mix, first, last, ratios)
 
 
 @jit
@@ -115,22 +152,19 @@ def count_words(
     word_topic_counts: np.ndarray,
 ) -> None:
     """Fill `n_wt` for words `start` to `stop`. One thread owns a word, so sums have one order."""
-    n_topics = np.uint64(phi.shape[1])
+    width, zero = np.uint64(phi.shape[1]), splat(ZERO)
+    offset, end = np.uint64(indptr[start]), np.uint64(indptr[stop])
+    documents, weights = documents[offset:end], ratios[positions[offset:end]]
+    chunk = max(FLOATS_PER_CHUNK // width // FOUR, TWO) * FOUR
     for w in range(start, stop):
-        sums = word_topic_counts[w]
-        for t in range(n_topics):
-            sums[t] = ZERO
-        for j in range(np.uint64(indptr[w]), np.uint64(indptr[w + 1]), FOUR):
-            a0, a1 = documents[j], documents[j + ONE]
-            a2, a3 = documents[j + TWO], documents[j + THREE]
-            r0, r1 = ratios[positions[j]], ratios[positions[j + ONE]]
-            r2, r3 = ratios[positions[j + TWO]], ratios[positions[j + THREE]]
-            for t in range(n_topics):
-                sums[t] += (
-                    r0 * theta[a0, t] + r1 * theta[a1, t] + r2 * theta[a2, t] + r3 * theta[a3, t]
-                )
-        for t in range(n_topics):
-            sums[t] *= phi[w, t]
+        first, last = np.uint64(indptr[w]) - offset, np.uint64(indptr[w + 1]) - offset
+        sums, probabilities = word_topic_counts[w], phi[w]
+        for t in range(START, width, VECTOR):
+            store(sums, t, zero)
+        for j in range(first, last, chunk):
+            _add_rows(theta, documents, weights, j, min(j + chunk, last), sums)
+        for t in range(START, width, VECTOR):
+            store(sums, t, multiply_add(load(sums, t), load(probabilities, t), zero))
 
 
 @jit

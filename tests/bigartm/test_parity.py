@@ -35,7 +35,11 @@ def test_matrix_bytes_equal_protobufs(matrix):
     config = artm.messages.SmoothSparseThetaConfig()
     for row in matrix.tolist():
         config.item_topic_multiplier.add().value.extend(row)
-    assert wire.float_rows(5, matrix) == config.SerializeToString()
+    outer = artm.messages.RegularizerConfig(name="svd")
+    message = wire.FloatRows([(outer.SerializeToString(), 3), (b"", 5)], matrix.shape)
+    message.matrix[:] = matrix
+    outer.config = config.SerializeToString()
+    assert message.encoded.tobytes() == outer.SerializeToString()
 
 
 @given(corpora())

@@ -73,6 +73,35 @@ class Documents:
         run_over_rows(em_kernels.count_words, *self._by_word, ratios, *map(as_rows, topics), counts)
         return counts[:, : topics.phi.shape[1]]
 
+    def infer_left_out(self, topics: Topics, smoothing: float, n_iterations: int) -> Topics:
+        """Return each `θ_a` as if `a` were new: from its text, with its own counts out of `φ`.
+
+        The counts are those of one E step from `topics`, so any engine's topics will do. The `φ`
+        returned has every document's counts and the smoothing, for documents that really are new.
+        """
+        n_topics = topics.phi.shape[1]
+        padded, ratios = Topics(*map(as_rows, topics)), np.zeros_like(self.counts)
+        entries = self.indptr, self.words, self.counts
+        run_over_rows(em_kernels.find_ratios, *entries, padded.phi, padded.theta, ratios)
+        counts = self.count_words(padded, ratios)
+        scale = 1 / (em_kernels.sum_columns(counts)[:n_topics] + smoothing * self.n_words)
+        theta = empty_rows(self.n_documents, n_topics)
+        run_over_rows(
+            em_kernels.infer_left_out,
+            *entries,
+            ratios,
+            padded.phi,
+            padded.theta,
+            counts,
+            np.float32(smoothing),
+            as_rows(scale[None])[0],
+            as_rows(np.full((1, n_topics), 1 / n_topics))[0],
+            n_iterations,
+            theta,
+        )
+        counts += np.float32(smoothing)
+        return Topics(theta[:, :n_topics], _normalise_columns(counts)[:, :n_topics])
+
 
 class EMEngine:
     """Offline EM from a given `φ` (words × topics)."""

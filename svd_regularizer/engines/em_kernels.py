@@ -140,6 +140,73 @@ def infer_documents(
 
 
 @jit
+def find_ratios(
+    start: int,
+    stop: int,
+    indptr: np.ndarray,
+    words: np.ndarray,
+    counts: np.ndarray,
+    phi: np.ndarray,
+    theta: np.ndarray,
+    ratios: np.ndarray,
+) -> None:
+    for a in range(start, stop):
+        first, last = np.uint64(indptr[a]), np.uint64(indptr[a + 1])
+        _fill_ratios(phi, words, counts, theta[a], first, last, ratios)
+
+
+@jit
+def infer_left_out(
+    start: int,
+    stop: int,
+    indptr: np.ndarray,
+    words: np.ndarray,
+    counts: np.ndarray,
+    ratios: np.ndarray,
+    phi: np.ndarray,
+    theta: np.ndarray,
+    word_topic_counts: np.ndarray,
+    smoothing: np.float32,
+    topic_scale: np.ndarray,
+    uniform: np.ndarray,
+    n_iterations: int,
+    left_out_theta: np.ndarray,
+) -> None:
+    """Infer each document under `(n_wt − n_aw p_taw + smoothing) · topic_scale`."""
+    width, zero = np.uint64(phi.shape[1]), splat(ZERO)
+    longest = 0
+    for a in range(start, stop):
+        longest = max(longest, indptr[a + 1] - indptr[a])
+    own_phi, own_words = np.empty((longest, len(uniform)), np.float32), np.empty(longest, np.uint32)
+    own_ratios, sums = np.empty(longest, np.float32), np.zeros(len(uniform), np.float32)
+    for a in range(start, stop):
+        first, size = np.uint64(indptr[a]), np.uint64(indptr[a + 1] - indptr[a])
+        for j in range(size):
+            own_words[j] = j
+            at, minus_ratio = words[first + j] * width, splat(-ratios[first + j])
+            for t in range(START, width, VECTOR):
+                joint = multiply_add(load(phi, at + t), load(theta, np.uint64(a) * width + t), zero)
+                others = multiply_add(joint, minus_ratio, load(word_topic_counts, at + t))
+                smoothed = multiply_add(zero_below(others, zero), splat(1), splat(smoothing))
+                store(own_phi, j * width + t, multiply_add(smoothed, load(topic_scale, t), zero))
+        mix, own_counts = left_out_theta[a], counts[first:]
+        for t in range(START, width, VECTOR):
+            store(mix, t, load(uniform, t))
+        _infer_document(
+            own_phi,
+            own_words,
+            own_counts,
+            START,
+            size,
+            uniform,
+            n_iterations,
+            mix,
+            own_ratios,
+            sums,
+        )
+
+
+@jit
 def count_words(
     start: int,
     stop: int,

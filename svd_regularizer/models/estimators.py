@@ -135,7 +135,8 @@ class SVDARTM(TopicRecommender):
         method: str = Settings.method,
         like_from: float | None = None,
         taste: str = Settings.taste,
-        n_factors: int = Settings.n_factors,
+        n_factors: int | None = None,
+        word_term: bool = True,
         n_passes: int = 30,
         n_threads: int | None = None,
         random_state: int | None = 0,
@@ -147,6 +148,7 @@ class SVDARTM(TopicRecommender):
         self.like_from = like_from
         self.taste = taste
         self.n_factors = n_factors
+        self.word_term = word_term
         self.n_passes = n_passes
         self.n_threads = n_threads
         self.random_state = random_state
@@ -190,7 +192,8 @@ class SVDLDA(TopicRecommender):
         method: str = Settings.method,
         like_from: float | None = None,
         taste: str = Settings.taste,
-        n_factors: int = Settings.n_factors,
+        n_factors: int | None = None,
+        word_term: bool = True,
         n_passes: int = 30,
         n_threads: int | None = None,
         random_state: int | None = 0,
@@ -203,6 +206,7 @@ class SVDLDA(TopicRecommender):
         self.like_from = like_from
         self.taste = taste
         self.n_factors = n_factors
+        self.word_term = word_term
         self.n_passes = n_passes
         self.n_threads = n_threads
         self.random_state = random_state

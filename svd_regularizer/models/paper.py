@@ -21,7 +21,7 @@ class PaperMethod:
         self.svd = LogisticSVD(
             data.ratings,
             Priors.for_ratings(data.ratings),
-            n_factors=settings.n_factors,
+            n_factors=settings.factors_for(data.ratings),
             n_topics=n_topics,
             taste_groups=taste_groups(data, settings.taste),
             random_state=settings.random_state,

@@ -6,6 +6,7 @@ import numpy as np
 
 from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.engines.base import Topics
+from svd_regularizer.models.default.method import DefaultMethod
 from svd_regularizer.models.paper import PaperMethod
 from svd_regularizer.models.recommender import Recommender
 from svd_regularizer.models.settings import Settings, Tau
@@ -27,4 +28,6 @@ def start_method(
     data: Dataset, n_topics: int, settings: Settings, *, sampled: bool = False
 ) -> Method:
     """Return the method that `settings` names. `sampled` says that the engine is a sampler."""
-    return PaperMethod(data, n_topics, settings, sampled=sampled)
+    if settings.method == "paper":
+        return PaperMethod(data, n_topics, settings, sampled=sampled)
+    return DefaultMethod(data, settings)

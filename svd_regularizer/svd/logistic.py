@@ -11,7 +11,9 @@ from scipy.special import expit
 from svd_regularizer.svd.algebra import Grouping, dot_entries, multiply, solve_rows
 from svd_regularizer.threads import gram, matmul
 
-_SOLVER_STEPS = 3
+_SOLVER_STEPS = 2
+# The bound is cautious. Any multiple of its step under 2 still raises it, and this halves the passes.
+_OVERSHOOT = np.float32(1.5)
 _UNRATED_LOGIT = -3.0
 
 
@@ -128,13 +130,27 @@ class LogisticSVD:
         twin._tastes = [tastes.copy() for tastes in self._tastes]
         return twin
 
+    def continued_on(self, ratings: sp.csr_array) -> "LogisticSVD":
+        """Return an SVD without topics for other ratings, starting from these parameters."""
+        n_factors = self.user_factors.shape[1]
+        svd = LogisticSVD(ratings, Priors.for_ratings(ratings), n_factors=n_factors)
+        svd.users[svd._is_rater] = self.users[svd._is_rater]
+        svd.items[svd.is_rated] = self.items[svd.is_rated]
+        svd.mean = self.mean
+        return svd
+
+    def update_items(self) -> None:
+        self._update_side(self.items, self._item_block, self._ridge()[::-1])
+
+    def _ridge(self) -> np.ndarray:
+        return np.r_[self.priors.bias, np.full(self._user_block.stop - 1, self.priors.factors)]
+
     def run_pass(self) -> None:
         """Improve the tastes, then each user's parameters, then each item's."""
         for level in range(len(self._tastes)):
             self._update_tastes(level)
-        ridge = np.r_[self.priors.bias, np.full(self._user_block.stop - 1, self.priors.factors)]
-        self._update_side(self.users, self._user_block, ridge)
-        self._update_side(self.items, self._item_block, ridge[::-1])
+        self._update_side(self.users, self._user_block, self._ridge())
+        self.update_items()
         self._pool_biases()
 
     def run_until_settled(self, max_passes: int = 30, tolerance: float = 2e-4) -> None:
@@ -196,7 +212,7 @@ class LogisticSVD:
         gradient, products = self._unrated_gradient(side, block)
         gradient -= side[:, block] * ridge.astype(np.float32)
         residuals, curvatures = self._bound()
-        side[:, block] += solve_rows(
+        side[:, block] += _OVERSHOOT * solve_rows(
             grouping.arrange(residuals),
             grouping.arrange(curvatures),
             other[:, block],

@@ -1,0 +1,33 @@
+"""What users with the same attributes have in common."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from svd_regularizer.svd.algebra import multiply
+
+_RIDGES = np.geomspace(1, 1e6, 13)
+
+
+def fit_pool(levels: sp.csr_array, vectors: np.ndarray) -> np.ndarray:
+    """Return the mean of `vectors`, then what each attribute level adds to it, as rows.
+
+    Generalised cross-validation picks the ridge, so attributes that are noise add next to nothing.
+    """
+    n_users, mean = len(vectors), vectors.mean(axis=0, dtype=float)
+    shares = levels.mean(axis=0).astype(float)
+    scatter = (levels.T @ levels).toarray() - n_users * np.outer(shares, shares)
+    sizes, axes = np.linalg.eigh(scatter)
+    along = axes.T @ (multiply(levels.T.tocsr(), vectors) - n_users * np.outer(shares, mean))
+    total = n_users * vectors.var(axis=0, dtype=float).sum()
+
+    def error(ridge: float) -> float:
+        explained = np.square(along).sum(axis=1) * (sizes + 2 * ridge) / (sizes + ridge) ** 2
+        freedom = n_users - 1 - (sizes / (sizes + ridge)).sum()
+        return (total - explained.sum()) / max(freedom, 1e-9) ** 2
+
+    effects = axes @ (along / (sizes + min(_RIDGES, key=error))[:, None])
+    return np.vstack([mean - shares @ effects, effects]).astype(np.float32)
+
+
+def pooled(levels: sp.csr_array, pool: np.ndarray) -> np.ndarray:
+    return pool[0] + multiply(levels, pool[1:])

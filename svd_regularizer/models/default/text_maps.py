@@ -1,0 +1,92 @@
+"""Linear maps from an item's text to what its ratings would say about it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from svd_regularizer.models.default.factors import Factors
+from svd_regularizer.models.default.features import Features, unit_rows
+from svd_regularizer.models.default.ridge import fit_ridge
+from svd_regularizer.svd.algebra import multiply
+from svd_regularizer.threads import gram, matmul
+
+# Prior spreads of the weights of a constant, length and its square, and a topic; a word's is one.
+_SHAPE_SPREADS, _TOPIC_SPREAD = (10, 0.3, 0.15), 0.15
+_CHOICE_NOISE, _CHOICE_STEPS = 3.0, 6
+_BIAS_NOISE, _RATINGS_TO_TRUST_A_BIAS, _BIAS_STEPS = 0.7, 20, 15
+_WORD_SHRINKAGE = 0.5
+
+
+class LinearMap(NamedTuple):
+    words: np.ndarray  # words × outputs
+    dense: np.ndarray  # columns of `Features.dense` × outputs
+
+    @classmethod
+    def fit(
+        cls, features: Features, targets: np.ndarray, noise: np.ndarray, n_steps: int
+    ) -> "LinearMap":
+        topic_spread = _TOPIC_SPREAD if features.words.nnz else 1
+        spreads = np.r_[_SHAPE_SPREADS, [topic_spread] * features.topics.shape[1]].astype("f")
+        words, dense = fit_ridge(
+            features.words, features.dense() * spreads, targets, noise, n_steps
+        )
+        return cls(words, dense * spreads[:, None])
+
+    def apply(self, features: Features) -> np.ndarray:
+        return multiply(features.words, self.words) + matmul(features.dense(), self.dense)
+
+
+class Frame(NamedTuple):
+    """Centres vectors and half whitens them, so that niche directions count beside broad ones."""
+
+    centre: np.ndarray
+    axes: np.ndarray
+
+    @classmethod
+    def fit(cls, vectors: np.ndarray) -> "Frame":
+        centre = vectors.mean(axis=0)
+        centred = vectors - centre
+        variances, axes = np.linalg.eigh(gram(centred, centred))
+        stretch = (variances / max(variances.max(), 1e-30)).clip(1e-3) ** -0.25
+        return cls(centre, (axes * stretch @ axes.T).astype(np.float32))
+
+    def directions(self, vectors: np.ndarray) -> np.ndarray:
+        return unit_rows(matmul(vectors - self.centre, self.axes))
+
+
+@dataclass(frozen=True)
+class TextMaps:
+    """From text to choice factors, to a place among the items, and to the opinion's bias.
+
+    A place is a direction in the space of choice factors. Texts with near places are liked by the
+    same users, whether or not they share words.
+    """
+
+    choice: LinearMap
+    choice_frame: Frame
+    place: LinearMap
+    place_frame: Frame
+    bias: LinearMap | None
+
+    @classmethod
+    def fit(cls, features: Features, factors: Factors) -> "TextMaps":
+        rated = np.flatnonzero(factors.n_item_ratings)
+        known, noise = features.take(rated), np.full(len(rated), _CHOICE_NOISE)
+        choice = LinearMap.fit(known, factors.choice.item_factors[rated], noise, _CHOICE_STEPS)
+        predicted = choice.apply(features)
+        place, choice_frame = choice, Frame.fit(predicted[rated])
+        if features.words.nnz:
+            # A word stands where its texts do, rated or not. That steadies rare words.
+            by_word = features.words.T.tocsr()
+            words = multiply(by_word, choice_frame.directions(predicted))
+            words /= by_word.sum(axis=1)[:, None] + np.float32(_WORD_SHRINKAGE)
+            place = LinearMap(words, np.zeros_like(choice.dense))
+        bias = None
+        if factors.opinion:
+            noise = _BIAS_NOISE * (1 + _RATINGS_TO_TRUST_A_BIAS / factors.n_item_ratings[rated])
+            bias = LinearMap.fit(known, factors.opinion.item_bias[rated, None], noise, _BIAS_STEPS)
+        return cls(choice, choice_frame, place, Frame.fit(place.apply(known)), bias)
+
+    def places(self, features: Features) -> np.ndarray:
+        return self.place_frame.directions(self.place.apply(features))

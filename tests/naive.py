@@ -43,3 +43,14 @@ def rating_likelihood(svd, theta):
     value = -np.log1p(np.exp(-signs * (svd.mean + deviations)))[rated].sum()
     cells = np.outer(rated.any(axis=1), rated.any(axis=0))
     return value - svd.priors.unrated / 2 * (deviations[cells] ** 2).sum()
+
+
+def left_out_theta(counts, phi, theta, smoothing, n_iterations):
+    """Each document's θ under a φ counted from all the other documents."""
+    expected = expected_counts(counts, phi, theta)
+    totals = expected.sum(axis=(0, 1)) + smoothing * len(phi)
+    rows = []
+    for a in range(len(counts)):
+        others = (np.delete(expected, a, axis=0).sum(axis=0) + smoothing) / totals
+        rows.append(em_pass(counts[[a]], others, n_iterations)[0][0])
+    return np.array(rows)

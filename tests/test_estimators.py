@@ -14,7 +14,7 @@ from svd_regularizer import SVDARTM, SVDLDA, Corpus
 from svd_regularizer.comparison.splits import split_at_random
 from svd_regularizer.data.ratings import parse_ratings
 
-METHODS = ["paper"]
+METHODS = ["default", "paper"]
 
 
 @pytest.fixture(scope="module")
@@ -126,7 +126,8 @@ RATINGS = pd.DataFrame({"user_id": ["u", "v"], "item_id": [1, 2], "rating": [1, 
         (ITEMS.drop(columns="text"), RATINGS, {}, "no text column"),
         (ITEMS, RATINGS, {"tau": np.nan}, "tau must be"),
         (ITEMS, RATINGS, {"n_topics": 0}, "n_topics must be"),
-        (ITEMS, RATINGS, {"taste": "cluster"}, "needs a users table"),
+        (ITEMS, RATINGS, {"taste": "cluster", "method": "paper"}, "needs a users table"),
+        (ITEMS, RATINGS, {"taste": "shared"}, 'needs method="paper"'),
     ],
 )
 def test_bad_input_names_its_cause(items, ratings, settings, cause):

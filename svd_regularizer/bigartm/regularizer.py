@@ -43,8 +43,8 @@ class SVDRegularizer(artm.SmoothSparseThetaRegularizer):
     corpus : Corpus or list of artm.messages.Batch, optional
         The documents. Needed only when the batches are in memory and not in files.
     tau, like_from, random_state, **settings
-        As for `SVDARTM`: `method`, `taste`, `n_factors` and `n_threads`, which by default is the
-        model's `num_processors`.
+        As for `SVDARTM`: `method`, `taste`, `n_factors`, `word_term` and `n_threads`, which by
+        default is the model's `num_processors`.
     """
 
     def __init__(
@@ -74,7 +74,7 @@ class SVDRegularizer(artm.SmoothSparseThetaRegularizer):
         coupling = self._coupling
         if coupling.method is not None:
             return coupling.method.tau
-        return 1.0 if coupling.settings.tau == "auto" else float(coupling.settings.tau)
+        return 0.0 if coupling.settings.tau == "auto" else float(coupling.settings.tau)
 
     @tau.setter
     def tau(self, tau: Tau) -> None:

@@ -36,7 +36,7 @@ def case_study_models(**settings: Any) -> dict[str, Any]:
     """Return the comparison's models by name. BigARTM's row is there if BigARTM is installed."""
     apart = {**settings, "tau": 0}
     models = {
-        "SVD": SVDAlone(**apart),
+        "SVD": SVDAlone(**{**apart, "method": "paper"}),
         "LDA, then SVD": SVDLDA(**apart),
         "ARTM, then SVD": SVDARTM(**apart),
         "SVD-LDA": SVDLDA(**settings),

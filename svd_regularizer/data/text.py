@@ -1,23 +1,33 @@
 """From texts to word counts."""
 
 import re
+import unicodedata
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
 
 import numpy as np
+import regex
 import scipy.sparse as sp
 
 from svd_regularizer.progress import progress
 
-_WORD = re.compile(r"\w\w+")
+# Scripts written without spaces are read as overlapping pairs of characters.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_WORD = regex.compile(rf"[\w--{_UNSPACED}]{{2,}}", regex.V1)
+_ASCII_WORD = re.compile(r"\w\w+", re.ASCII)
+_PAIR = regex.compile(rf"{_UNSPACED}{{2}}", regex.V1)
 # In a corpus this large, a word that only one text uses is dropped: it links nothing.
 _TEXTS_TO_DROP_RARE_WORDS = 100
 
 
 def tokenize(text: str) -> list[str]:
-    return _WORD.findall(text.lower())
+    """Return the words of two or more characters, in lower case, in any script."""
+    if text.isascii():  # the same words, three times as fast
+        return _ASCII_WORD.findall(text.lower())
+    text = unicodedata.normalize("NFKC", text).lower()
+    return _WORD.findall(text) + _PAIR.findall(text, overlapped=True)
 
 
 def count_words(texts: Iterable[str]) -> tuple[sp.csr_array, np.ndarray]:

@@ -83,6 +83,10 @@ class TopicRecommender(BaseEstimator):
     def topic_word_(self) -> np.ndarray:
         return self._fitted.topic_word_
 
+    @property
+    def history_(self) -> pd.DataFrame:
+        return self._fitted.history_
+
     def predict_proba(self, user_ids: Any, item_ids: Any) -> np.ndarray:
         """See `Recommender.predict_proba`."""
         return self._fitted.predict_proba(user_ids, item_ids)
@@ -106,13 +110,16 @@ class SVDARTM(TopicRecommender):
         τ, how hard the ratings pull on the topics. At 0 the topics are trained alone.
     engine : "numba" or "bigartm"
         Who runs the EM passes. "bigartm" adds an `SVDRegularizer` to a real `artm.ARTM`.
-    method : "paper"
+    method : "default" or "paper"
+        "paper" is the method as published. "default" is far more accurate on new items.
     like_from : float or None
         The lowest rating that is a like, for ratings on a scale.
     taste : "user", "cluster" or "shared"
-        The finest level at which the taste over topics, `l`, may differ.
-    n_factors : int
-        The length of `p_i` and `q_a`.
+        For the paper's method, the finest level at which the taste over topics, `l`, may differ.
+    n_factors : int or None
+        The length of `p_i` and `q_a`. None is 128 for an SVD of likes alone, else 32.
+    word_term : bool
+        For the default method, whether scores use words beside topics.
     n_passes : int
         How often the SVD and the topics take turns.
     n_threads : int or None
@@ -124,6 +131,7 @@ class SVDARTM(TopicRecommender):
     recommender_ : Recommender
     doc_topic_ : float32 array of shape (n_items, n_topics)
     topic_word_ : float32 array of shape (n_topics, n_words)
+    history_ : DataFrame
     """
 
     def __init__(

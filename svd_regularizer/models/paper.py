@@ -17,6 +17,7 @@ class PaperMethod:
         self._data, self._n_threads = data, settings.n_threads
         self._lengths = data.corpus.counts.sum(axis=1)
         self._to_multiplier = gibbs_multiplier if sampled else em_multiplier
+        self.history: list[dict[str, float]] = []
         self.set_tau(settings.tau)
         self.svd = LogisticSVD(
             data.ratings,
@@ -32,10 +33,12 @@ class PaperMethod:
         self.tau = 1.0 if tau == "auto" else float(tau)
 
     def step(self, topics: Topics) -> np.ndarray | None:
+        self.history.append({"tau": self.tau})
         if self.tau == 0:
             return None
         self.svd.theta[:] = topics.theta
         self.svd.run_pass()
+        self.history[-1]["objective"] = self.svd.objective()
         pull = pull_per_token(self.svd.topic_gradient(), topics.theta, self._lengths, self.tau)
         return self._to_multiplier(pull)
 
@@ -49,7 +52,9 @@ class PaperMethod:
         svd.run_until_settled()
         svd.user_bias[:] += svd.mean
         scores = Scores(svd.users, svd.items)
-        return Recommender(data, Topics(theta, topics.phi), scores, scores, self._n_threads)
+        return Recommender(
+            data, Topics(theta, topics.phi), scores, scores, self.history, self._n_threads
+        )
 
 
 def taste_groups(data: Dataset, taste: str) -> list[np.ndarray]:

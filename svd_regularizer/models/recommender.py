@@ -26,16 +26,25 @@ class Recommender:
         The items' word counts, in the model's vocabulary.
     doc_topic_ : float32 array of shape (n_items, n_topics)
     topic_word_ : float32 array of shape (n_topics, n_words)
+    history_ : DataFrame
+        For each pass, `tau` and what the method measured.
     """
 
     def __init__(
-        self, data: Dataset, topics: Topics, likes: Scores, lists: Scores, n_threads: int | None
+        self,
+        data: Dataset,
+        topics: Topics,
+        likes: Scores,
+        lists: Scores,
+        history: list[dict[str, float]],
+        n_threads: int | None,
     ) -> None:
         if not all(np.isfinite(a).all() for s in (likes, lists) for a in (s.users, s.items)):
             raise FloatingPointError("Training gave scores that are not finite. Lower tau.")
         self.user_ids, self.item_ids = data.user_ids, data.corpus.item_ids
         self.corpus = data.corpus
         self.doc_topic_, self.topic_word_ = topics.theta, topics.phi.T
+        self.history_ = pd.DataFrame(history, index=pd.RangeIndex(1, len(history) + 1, name="pass"))
         self.n_threads = n_threads
         self._ratings, self._likes, self._lists = data.ratings, likes, lists
 

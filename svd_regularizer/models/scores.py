@@ -12,7 +12,7 @@ _FLOATS_PER_BLOCK = 2**22
 
 @dataclass(frozen=True)
 class WordScores:
-    """`score[i, a] = Σ_b history[i, b] · (words[b] · targets[a])`, over the items `b` that `i` rated."""
+    """`score[i, a] = Σ_b history[i, b] · (words[b] · targets[a])`, over `i`'s rated items."""
 
     history: sp.csr_array  # users × items
     words: sp.csr_array  # items × words

@@ -12,7 +12,7 @@ from svd_regularizer.svd.algebra import Grouping, dot_entries, multiply, solve_r
 from svd_regularizer.threads import gram, matmul
 
 _SOLVER_STEPS = 2
-# The bound is cautious. Any multiple of its step under 2 still raises it, and this halves the passes.
+# The bound is cautious. Any multiple of its step under 2 still gains, and this halves the passes.
 _OVERSHOOT = np.float32(1.5)
 _UNRATED_LOGIT = -3.0
 

@@ -13,7 +13,7 @@ from svd_regularizer.bigartm.native import artm
 from tests import naive
 
 pytestmark = pytest.mark.bigartm
-METHODS = ["paper"]
+METHODS = ["default", "paper"]
 
 
 @pytest.fixture(params=METHODS)

@@ -22,7 +22,7 @@ from svd_regularizer.progress import progress
 
 # τ="auto" rises from 0 to its largest value as the evidence, a z-score, crosses this range.
 _LARGEST_AUTO_TAU, _EVIDENCE_RANGE = 3.0, (1.0, 2.5)
-_PASSES_PER_PULL = 2
+_READINGS, _PASSES_PER_PULL = 3, 2
 
 
 class DefaultMethod:
@@ -51,12 +51,18 @@ class DefaultMethod:
             theta = left_out_topics(self._documents, topics).theta
             pull = self._tastes.pull(theta)
             if self._is_auto:
-                self.tau = float(np.interp(pull.evidence, _EVIDENCE_RANGE, (0, _LARGEST_AUTO_TAU)))
+                self.tau = self._tau_for(pull.evidence)
             self._multiplier = self._tastes.multiplier(pull, theta, self.tau) if self.tau else None
             self._passes_to_wait = _PASSES_PER_PULL - 1
             found = {"evidence": pull.evidence, "explained": pull.explained}
         self.history.append({"tau": self.tau, **found})
         return self._multiplier
+
+    def _tau_for(self, evidence: float) -> float:
+        """Average the last few readings, as each pull shakes the next one."""
+        earlier = [found["evidence"] for found in self.history if "evidence" in found]
+        recent = np.mean([*earlier, evidence][-_READINGS:])
+        return float(np.interp(recent, _EVIDENCE_RANGE, (0, _LARGEST_AUTO_TAU)))
 
     @cached_property
     def _tastes(self) -> Tastes:
@@ -85,4 +91,6 @@ class DefaultMethod:
         factors = self._factors.refit(data.ratings)
         vectors = make_vectors(factors, features, neighbours, data.user_levels)
         scores = likes.scores(vectors), lists.scores(vectors)
-        return Recommender(data, Topics(theta, topics.phi), *scores, settings.n_threads)
+        return Recommender(
+            data, Topics(theta, topics.phi), *scores, self.history, settings.n_threads
+        )

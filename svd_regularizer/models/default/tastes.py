@@ -16,7 +16,8 @@ _RATINGS_TO_TRUST_AN_ITEM, _RIDGE, _LARGEST_EXPONENT, _WORD_SHRINKAGE = 2, 1.0, 
 
 class Pull(NamedTuple):
     direction: np.ndarray  # items × topics: s_a, centred under θ_a, of unit mean square
-    evidence: float  # a z-score: do hidden items' ratings pull their words as the shown ones' do?
+    # The lower of two z-scores on hidden items: topics predict them, and the pull would help them.
+    evidence: float
     explained: float  # the share of the hidden items' targets that topics explain
 
 
@@ -59,10 +60,10 @@ class Tastes:
         direction = pull_per_token(gradient, theta, np.ones(len(theta)), 1.0)
         moves = direction * theta
         direction /= np.sqrt(np.vdot(direction, moves) / max(1, len(theta)) + np.float32(1e-30))
-        misses = self._targets[n_shown:] - matmul(roots[n_shown:], weights)
-        spread = np.square(self._targets[n_shown:]).sum() + 1e-30
-        explained = float(1 - np.square(misses).sum() / spread)
-        return Pull(direction[:n_shown], self._evidence(moves), explained)
+        hidden, predicted = self._targets[n_shown:], matmul(roots[n_shown:], weights)
+        explained = 1 - np.square(hidden - predicted).sum() / (np.square(hidden).sum() + 1e-30)
+        evidence = min(_agreement(hidden, predicted), self._pull_agreement(moves))
+        return Pull(direction[:n_shown], evidence, float(explained))
 
     def multiplier(self, pull: Pull, theta: np.ndarray, tau: float) -> np.ndarray:
         """Return `exp(τ s)` for the shown items and one for the rest, evened out over topics.
@@ -77,18 +78,21 @@ class Tastes:
         multiplier[self._shown] = factors / growth.clip(np.exp(-_LARGEST_EXPONENT))
         return multiplier
 
-    def _evidence(self, moves: np.ndarray) -> float:
+    def _pull_agreement(self, moves: np.ndarray) -> float:
         """Move each word's topics as the shown items ask, and see if the hidden items gain."""
         n_shown = len(self._shown)
-        if len(moves) < n_shown + 2:
-            return 0.0
         moves = moves / np.sqrt(self._lengths)[:, None]
         word_moves = multiply(self._shown_by_word, moves[:n_shown]) * self._word_scale
-        gains = np.einsum("at,at->a", multiply(self._hidden_counts, word_moves), moves[n_shown:])
-        return float(gains.mean() * np.sqrt(len(gains)) / (gains.std() + 1e-30))
+        return _agreement(multiply(self._hidden_counts, word_moves), moves[n_shown:])
 
     def _centred(self, matrix: np.ndarray) -> np.ndarray:
         return matrix - matrix[: len(self._shown)].sum(axis=0) / max(1, len(self._shown))
+
+
+def _agreement(left: np.ndarray, right: np.ndarray) -> float:
+    """Return the z-score of the mean of the rows' dot products."""
+    products = np.einsum("ij,ij->i", left, right).astype(float)
+    return float(products.sum() / np.sqrt(np.square(products).sum() + 1e-300))
 
 
 def _unit_mean_square(block: np.ndarray) -> np.ndarray:

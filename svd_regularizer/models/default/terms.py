@@ -26,6 +26,8 @@ LIST_TERMS = [
     Term("one", "one", 0),
     Term("one", "bias", 0),
     Term("one", "text bias", 0),
+    Term("one", "fame", 0.2),
+    Term("one", "kinship", 0),
     Term("choice", "choice", 1),
     Term("choice", "text choice", 0.5),
     Term("choice", "near choice", 0.2),
@@ -50,7 +52,7 @@ LIKE_TERMS = [
 def prior_weights(has_dislikes: bool, word_term: bool) -> tuple["Weights", "Weights"]:
     """Return the weights for probabilities and for lists, over the terms that the data allows."""
     absent = {"bias", "text bias"} if not has_dislikes else set()
-    absent |= {WORDS, "near choice"} if not word_term else set()
+    absent |= {WORDS, "near choice", "kinship"} if not word_term else set()
     likes, lists = (
         Weights.prior([term for term in terms if term.item not in absent])
         for terms in (LIKE_TERMS if has_dislikes else LIST_TERMS, LIST_TERMS)

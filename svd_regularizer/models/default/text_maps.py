@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from svd_regularizer.data.sparse import ratings_per_item, scale_rows
 from svd_regularizer.models.default.factors import Factors
 from svd_regularizer.models.default.features import Features, unit_rows
 from svd_regularizer.models.default.ridge import fit_ridge
@@ -14,7 +15,8 @@ from svd_regularizer.threads import gram, matmul
 # Prior spreads of the weights of a constant, length and its square, and a topic; a word's is one.
 _SHAPE_SPREADS, _TOPIC_SPREAD = (10, 0.3, 0.15), 0.15
 _CHOICE_NOISE, _CHOICE_STEPS = 3.0, 6
-_BIAS_NOISE, _RATINGS_TO_TRUST_A_BIAS, _BIAS_STEPS = 0.7, 20, 15
+_FAME_NOISE, _BIAS_NOISE, _RATINGS_TO_TRUST_A_BIAS = 1.5, 0.7, 20
+_NARROW_STEPS = 15  # steps are cheap with one target
 _WORD_SHRINKAGE = 0.5
 
 
@@ -57,16 +59,17 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True)
 class TextMaps:
-    """From text to choice factors, to a place among the items, and to the opinion's bias.
+    """From text to choice factors, a place among the items, fame, and the opinion's bias.
 
     A place is a direction in the space of choice factors. Texts with near places are liked by the
-    same users, whether or not they share words.
+    same users, whether or not they share words. Fame is the root of the number of likes.
     """
 
     choice: LinearMap
     choice_frame: Frame
     place: LinearMap
     place_frame: Frame
+    fame: LinearMap
     bias: LinearMap | None
 
     @classmethod
@@ -85,8 +88,23 @@ class TextMaps:
         bias = None
         if factors.opinion:
             noise = _BIAS_NOISE * (1 + _RATINGS_TO_TRUST_A_BIAS / factors.n_item_ratings[rated])
-            bias = LinearMap.fit(known, factors.opinion.item_bias[rated, None], noise, _BIAS_STEPS)
-        return cls(choice, choice_frame, place, Frame.fit(place.apply(known)), bias)
+            bias = LinearMap.fit(
+                known, factors.opinion.item_bias[rated, None], noise, _NARROW_STEPS
+            )
+        # On a log scale the few items that draw most likes would count no more than the rest.
+        roots = np.sqrt(ratings_per_item(factors.choice.ratings)[rated, None])
+        roots = (roots - roots.mean()) / (roots.std() + 1e-9)
+        noise = np.full(len(rated), _FAME_NOISE)
+        fame = LinearMap.fit(_stretched(known), roots, noise, _NARROW_STEPS)
+        return cls(choice, choice_frame, place, Frame.fit(place.apply(known)), fame, bias)
+
+    def fames(self, features: Features) -> np.ndarray:
+        return self.fame.apply(_stretched(features))
 
     def places(self, features: Features) -> np.ndarray:
         return self.place_frame.directions(self.place.apply(features))
+
+
+def _stretched(features: Features) -> Features:
+    """Let words count for more in longer texts, whose fame varies more."""
+    return features._replace(words=scale_rows(features.words, np.exp(features.length / 2)))

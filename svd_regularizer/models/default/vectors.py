@@ -65,6 +65,8 @@ def _item_vectors(
         "choice": choice,
         "text choice": maps.choice.apply(features),
         "near choice": near,
+        "fame": maps.fames(features),
+        "kinship": np.sqrt(neighbours.max(axis=1).toarray())[:, None],
         "place": maps.places(features),
         "own place": maps.choice_frame.directions(choice) * is_rated[:, None],
     }

@@ -99,7 +99,7 @@ def fit_weights(prior: Weights, samples: list[Sample], spreads: Spreads) -> Weig
 
 
 def _term_sizes(samples: list[Sample]) -> np.ndarray:
-    """Return each term's root mean square where it is not zero, as own factors are for new items."""
+    """Return each term's root mean square where it is not zero, as some are for new items."""
     squares = sum(np.einsum("pk,pk->k", sample.values, sample.values) for sample in samples)
     n_pairs = sum(np.count_nonzero(sample.values, axis=0) for sample in samples)
     # A term that is only rounding error must not be blown up into a signal.

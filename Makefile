@@ -2,18 +2,37 @@ PYTHON ?= python3
 BIN := .venv/bin
 OUT ?= results
 
-DATA_OPTIONS = $(if $(ITEMS),--items "$(ITEMS)") $(if $(RATINGS),--ratings "$(RATINGS)") \
-	$(if $(USERS),--users "$(USERS)") $(if $(LIKE_FROM),--like-from "$(LIKE_FROM)")
+OPTIONS = $(if $(DATA),--data "$(DATA)") \
+	$(if $(ITEMS),--items "$(ITEMS)") $(if $(RATINGS),--ratings "$(RATINGS)") \
+	$(if $(USERS),--users "$(USERS)") $(if $(LIKE_FROM),--like-from "$(LIKE_FROM)") \
+	--out "$(OUT)" $(ARGS)
+EXPERIMENTS := claims tau topics taste agreement sampling ablation
 
-.PHONY: help compare test lint bench clean
+.PHONY: help compare $(EXPERIMENTS) notebooks test lint bench clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@echo
+	@echo "compare and the experiments use synthetic data, or DATA=name-or-folder, or ITEMS=… RATINGS=…"
+	@echo "They also take USERS=…, LIKE_FROM=…, OUT=folder and ARGS='further options'."
 
-compare: .venv/has-bigartm ## Compare the models: on synthetic data, or ITEMS=… RATINGS=… [USERS=… LIKE_FROM=…]
-	@$(BIN)/svd-regularizer compare $(DATA_OPTIONS) --out "$(OUT)" > /dev/null
+compare: .venv/has-bigartm ## Compare the models: the main table, its figure and an HTML report
+	@$(BIN)/svd-regularizer compare $(OPTIONS) > /dev/null
 
-test: .venv/has-bigartm .venv/has-test .venv-bigartm10/ready ## Run the tests, with BigARTM's on both of its wheels
+claims: ## Experiment: the paper's three claims, with intervals
+tau: ## Experiment: the effect of τ
+topics: ## Experiment: the effect of the number of topics
+taste: ## Experiment: one taste for all users, for each cluster, or for each user
+agreement: ## Experiment: SVD-ARTM against SVD-LDA, in topics, gradients and training time
+sampling: ## Experiment: exact against first-order sampling
+ablation: ## Experiment: what each part of the default method adds
+$(EXPERIMENTS): .venv/has-bigartm
+	@$(BIN)/python -m experiments.$@ $(OPTIONS)
+
+notebooks: .venv/has-bigartm .venv/has-notebooks ## Run the notebooks
+	$(BIN)/python -m experiments.notebooks $(ARGS)
+
+test: .venv/has-bigartm .venv/has-test .venv/has-dask .venv/has-notebooks .venv-bigartm10/ready ## Run the tests, with BigARTM's on both of its wheels
 	$(BIN)/pytest
 	.venv-bigartm10/bin/pytest -m bigartm
 

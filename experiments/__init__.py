@@ -1,0 +1,1 @@
+"""The case study's experiments. Each writes a CSV table and a figure."""

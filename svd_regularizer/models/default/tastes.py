@@ -16,8 +16,7 @@ _RATINGS_TO_TRUST_AN_ITEM, _RIDGE, _LARGEST_EXPONENT, _WORD_SHRINKAGE = 2, 1.0, 
 
 class Pull(NamedTuple):
     direction: np.ndarray  # items × topics: s_a, centred under θ_a, of unit mean square
-    # The lower of two z-scores on hidden items: topics predict them, and the pull would help them.
-    evidence: float
+    evidence: float  # a z-score: do hidden items' ratings pull their words as the shown ones' do?
     explained: float  # the share of the hidden items' targets that topics explain
 
 
@@ -62,7 +61,7 @@ class Tastes:
         direction /= np.sqrt(np.vdot(direction, moves) / max(1, len(theta)) + np.float32(1e-30))
         hidden, predicted = self._targets[n_shown:], matmul(roots[n_shown:], weights)
         explained = 1 - np.square(hidden - predicted).sum() / (np.square(hidden).sum() + 1e-30)
-        evidence = min(_agreement(hidden, predicted), self._pull_agreement(moves))
+        evidence = self._pull_agreement(moves)
         return Pull(direction[:n_shown], evidence, float(explained))
 
     def multiplier(self, pull: Pull, theta: np.ndarray, tau: float) -> np.ndarray:
@@ -86,7 +85,8 @@ class Tastes:
         return _agreement(multiply(self._hidden_counts, word_moves), moves[n_shown:])
 
     def _centred(self, matrix: np.ndarray) -> np.ndarray:
-        return matrix - matrix[: len(self._shown)].sum(axis=0) / max(1, len(self._shown))
+        parts = np.split(matrix, [len(self._shown)])
+        return np.vstack([part - part.sum(axis=0) / max(1, len(part)) for part in parts])
 
 
 def _agreement(left: np.ndarray, right: np.ndarray) -> float:

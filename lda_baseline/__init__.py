@@ -6,11 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from lda_baseline.chain import GibbsChain
     from lda_baseline.lda import LDA
+    from lda_baseline.responses import Responses
+    from lda_baseline.supervised import SupervisedLDA
 
-__all__ = ["LDA", "GibbsChain"]
+__all__ = ["LDA", "GibbsChain", "Responses", "SupervisedLDA"]
 
 # Loaded on first use, so that importing a helper module does not import scikit-learn.
-_MODULES = {"LDA": "lda", "GibbsChain": "chain"}
+_MODULES = {
+    "LDA": "lda",
+    "GibbsChain": "chain",
+    "Responses": "responses",
+    "SupervisedLDA": "supervised",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -15,6 +15,7 @@ from lda_baseline.checks import (
     check_positive_numbers,
 )
 from lda_baseline.compiled import map_in_threads, thread_count
+from lda_baseline.responses import Responses, check_responses
 from lda_baseline.shards import Block, count_shards, cut_into_blocks
 
 _MAX_TOPICS = np.iinfo(np.uint16).max
@@ -107,18 +108,28 @@ class GibbsChain:
         `tilt`, positive and finite with shape (n_docs, n_topics), multiplies LDA's conditional.
         First-order SVD-LDA is `tilt = exp(τ s_at / N_a)`.
         """
-        check_positive_integers(n_sweeps=n_sweeps)
-        if tilt is None:
-            tilt = np.ones((1, self.n_topics), np.float32)
-        else:
+        if tilt is not None:
             tilt = _check_tilt(tilt, self._doc_topic.shape)
+        self._run(tilt, None, n_sweeps)
+
+    def sweep_exact(self, responses: Responses, n_sweeps: int = 1) -> None:
+        """Resample every token `n_sweeps` times, given the documents' responses.
+
+        LDA's conditional is multiplied by the responses' likelihood with the token set to each
+        topic. This is supervised LDA, or with `Responses.from_ratings` exact SVD-LDA.
+        """
+        self._run(None, check_responses(responses, *self._doc_topic.shape), n_sweeps)
+
+    def _run(self, tilt: np.ndarray | None, responses: Responses | None, n_sweeps: int) -> None:
+        check_positive_integers(n_sweeps=n_sweeps)
+        sample = partial(self._sample, tilt, responses)
         n_shards = len(self._grid)
         for step in range(n_sweeps * n_shards):
             diagonal = [
                 (self._grid[shard][(shard + step) % n_shards], stream)
                 for shard, stream in enumerate(self._streams)
             ]
-            changes = map_in_threads(partial(self._sample, tilt), diagonal, self.n_threads)
+            changes = map_in_threads(sample, diagonal, self.n_threads)
             self._totals += sum(changes)
 
     def doc_topic(self) -> np.ndarray:
@@ -127,11 +138,27 @@ class GibbsChain:
         theta /= (self._doc_lengths + self.n_topics * self.alpha).astype(np.float32)[:, None]
         return theta
 
+    def topic_shares(self) -> np.ndarray:
+        """Return the θ that responses see, `n_at / N_a` in float32: uniform with no tokens."""
+        theta = self._doc_topic.astype(np.float32)
+        theta[self._doc_lengths == 0] = 1
+        theta /= theta.sum(axis=1, keepdims=True)
+        return theta
+
     def topic_word(self) -> np.ndarray:
         """Return φ = (n_wt + β) / (n_t + Wβ), float32 of shape (n_topics, n_words)."""
         phi = np.add(self.word_topic_counts.T, self.beta, dtype=np.float32, order="C")
         phi /= (self._totals + phi.shape[1] * self.beta).astype(np.float32)[:, None]
         return phi
+
+    def tokens(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the document, the word and the current topic of every token."""
+        blocks = [block for row in self._grid for block in row]
+        return (
+            np.concatenate([np.repeat(block.docs, np.diff(block.starts)) for block in blocks]),
+            np.concatenate([block.words for block in blocks]),
+            np.concatenate([block.topics for block in blocks]),
+        )
 
     def log_likelihood(self) -> float:
         """Return log p(words, topics) under plain LDA, summed over the corpus; no tilt enters."""
@@ -139,7 +166,12 @@ class GibbsChain:
             self.word_topic_counts.T, self.beta
         )
 
-    def _sample(self, tilt: np.ndarray, task: tuple[Block, np.random.Generator]) -> np.ndarray:
+    def _sample(
+        self,
+        tilt: np.ndarray | None,
+        responses: Responses | None,
+        task: tuple[Block, np.random.Generator],
+    ) -> np.ndarray:
         """Resample one block and return its change to the topic totals."""
         block, stream = task
         totals = self._totals.copy()
@@ -148,11 +180,13 @@ class GibbsChain:
             self._doc_topic,
             self._word_topic,
             totals,
-            tilt,
+            np.ones((1, self.n_topics), np.float32) if tilt is None else tilt,
             np.float32(self.alpha),
             np.float32(self.beta),
             np.uint64(kernels.group_bits(self.n_topics)),
             stream.random(len(block.words), np.float32),
+            responses,
+            None if responses is None else stream,
         )
         return totals - self._totals
 

@@ -58,8 +58,15 @@ class LDA(TransformerMixin, BaseEstimator):
 
     def fit(self, counts: Any, y: Any = None) -> Self:
         """Learn topics from a documents × words matrix of whole counts. `y` is ignored."""
+        chain = self._start_chain(counts)
+        for _ in self._sweeps():
+            chain.sweep()
+        self._keep_topics(chain)
+        return self
+
+    def _start_chain(self, counts: Any) -> GibbsChain:
         check_positive_integers(n_sweeps=self.n_sweeps)
-        chain = GibbsChain(
+        return GibbsChain(
             counts,
             n_topics=self.n_topics,
             alpha=self.alpha,
@@ -67,11 +74,13 @@ class LDA(TransformerMixin, BaseEstimator):
             n_threads=self.n_threads,
             random_state=self.random_state,
         )
-        for _ in _progress(range(self.n_sweeps), "LDA fit", "sweep"):
-            chain.sweep()
+
+    def _keep_topics(self, chain: GibbsChain) -> None:
         self.doc_topic_ = chain.doc_topic()
         self.topic_word_ = chain.topic_word()
-        return self
+
+    def _sweeps(self) -> Iterable[int]:
+        return _progress(range(self.n_sweeps), "LDA fit", "sweep")
 
     def transform(self, counts: Any) -> np.ndarray:
         """Return θ, float32 of shape (n_docs, n_topics), with the fitted topics held fixed.

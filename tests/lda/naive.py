@@ -34,6 +34,20 @@ def posterior(tokens, n_words, alpha, beta, tilt):
     return {topics: weight / total for topics, weight in weights.items()}
 
 
+def given_responses(prior, tokens, likelihood):
+    """Return `prior` times `likelihood(doc, mix)` of each document; `mix` lists its topics."""
+    weights = {
+        topics: probability
+        * prod(
+            likelihood(doc, [t for (d, _), t in zip(tokens, topics, strict=True) if d == doc])
+            for doc in {doc for doc, _ in tokens}
+        )
+        for topics, probability in prior.items()
+    }
+    total = sum(weights.values())
+    return {topics: weight / total for topics, weight in weights.items()}
+
+
 def sharded_equilibrium(tokens, rounds, n_words, alpha, beta, tilt):
     """Return where sweeps settle if each block sees the others as they were when its round began.
 

@@ -18,20 +18,13 @@ def make_chain(counts, n_topics, alpha=ALPHA, beta=BETA):
     return GibbsChain(counts, n_topics=n_topics, alpha=alpha, beta=beta, n_threads=1)
 
 
-def blocks_of(chain):
-    return [block for row in chain._grid for block in row]
-
-
 def tokens_of(chain):
-    return [
-        (int(doc), int(word))
-        for block in blocks_of(chain)
-        for doc, word in zip(np.repeat(block.docs, np.diff(block.starts)), block.words, strict=True)
-    ]
+    docs, words, _ = chain.tokens()
+    return list(zip(docs.tolist(), words.tolist(), strict=True))
 
 
 def state_of(chain):
-    return tuple(topic for block in blocks_of(chain) for topic in block.topics.tolist())
+    return tuple(chain.tokens()[2].tolist())
 
 
 def frequencies(chain, tilt, n_sweeps=12_000):

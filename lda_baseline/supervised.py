@@ -1,0 +1,90 @@
+"""Supervised LDA as a scikit-learn estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from lda_baseline.checks import check_positive_numbers
+from lda_baseline.lda import LDA
+from lda_baseline.regressions import LinearRegression, LogisticRegression, Regression
+
+# One sweep hardly changes the regression.
+_SWEEPS_PER_REGRESSION = 5
+
+
+class SupervisedLDA(LDA):
+    """Topics trained to predict a response from `b·θ_a + c`.
+
+    Exact Gibbs sweeps alternate with a ridge regression for `b` and `c`. The sampled θ has seen
+    its own response, so the last regression is on `transform(counts)`, which is what `predict`
+    sees. It takes the settings of `LDA`, and these.
+
+    Parameters
+    ----------
+    response : "linear" or "logistic"
+    noise : float
+        For a linear response, σ² as a share of the variance of `y`. The smaller it is, the harder
+        the response pulls on the topics.
+
+    Attributes
+    ----------
+    doc_topic_, topic_word_
+        As in `LDA`.
+    coef_ : array of shape (n_topics,)
+    intercept_ : float
+        `b` and `c`, in the units of `y`, or in logits.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_topics: int = 64,
+        response: str = "linear",
+        noise: float = 0.1,
+        alpha: float = 0.1,
+        beta: float = 0.01,
+        n_sweeps: int = 200,
+        n_threads: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        super().__init__(
+            n_topics=n_topics,
+            alpha=alpha,
+            beta=beta,
+            n_sweeps=n_sweeps,
+            n_threads=n_threads,
+            random_state=random_state,
+        )
+        self.response = response
+        self.noise = noise
+
+    def fit(self, counts: Any, y: Any = None) -> Self:
+        """Learn topics and the regression from a documents × words matrix of whole counts.
+
+        A linear `y` holds a number for each document. A logistic `y` holds a 0 or 1 for each, or
+        has two columns that count its likes and dislikes; with neither, a document is unlabelled.
+        """
+        chain = self._start_chain(counts)
+        regression = self._start_regression(y, len(chain.doc_lengths))
+        for sweep in self._sweeps():
+            if sweep % _SWEEPS_PER_REGRESSION == 0:
+                regression.fit(chain.topic_shares())
+            chain.sweep_exact(regression.responses())
+        self._keep_topics(chain)
+        regression.fit(self.transform(counts))
+        self.coef_, self.intercept_ = regression.coefficients()
+        self._link = regression.link
+        return self
+
+    def predict(self, counts: Any) -> np.ndarray:
+        """Return each document's expected response. A logistic one is the probability of a like."""
+        theta = self.transform(counts)
+        return self._link(theta @ self.coef_ + self.intercept_)
+
+    def _start_regression(self, y: Any, n_docs: int) -> Regression:
+        check_positive_numbers(noise=self.noise)
+        if self.response == "linear":
+            return LinearRegression(y, n_docs, self.noise)
+        if self.response == "logistic":
+            return LogisticRegression(y, n_docs)
+        raise ValueError(f'response must be "linear" or "logistic"; got {self.response!r}.')

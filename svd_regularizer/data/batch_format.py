@@ -3,7 +3,6 @@
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,18 +10,12 @@ import scipy.sparse as sp
 
 from svd_regularizer.data import wire
 from svd_regularizer.data.corpus import DEFAULT_MODALITY, Corpus, move_columns
-from svd_regularizer.data.tables import examples
+from svd_regularizer.data.tables import examples, id_strings
 from svd_regularizer.data.wire import BYTES, FIXED32, VARINT, Fields
 
 # Field numbers in BigARTM's messages.proto.
 _TOKEN, _CLASS_ID, _ITEM, _BATCH_ID = 1, 2, 3, 5
 _ITEM_ID, _OLD_LAYOUT, _TITLE, _TOKEN_ID, _TOKEN_WEIGHT = 1, 2, 3, 4, 5
-
-
-def titles_of(item_ids: Iterable[Any]) -> pd.Index:
-    """Return the BigARTM title that stands for each id: `7` and `7.0` are both `"7"`."""
-    whole = (int(i) if isinstance(i, float) and i.is_integer() else i for i in item_ids)
-    return pd.Index([str(item_id) for item_id in whole], dtype=object)
 
 
 def check_titles(titles: pd.Index) -> None:
@@ -38,7 +31,7 @@ def check_titles(titles: pd.Index) -> None:
 
 def encode_batches(corpus: Corpus, batch_size: int) -> Iterator[tuple[str, bytes]]:
     """Yield each batch's id and bytes. The ids ascend, so BigARTM's θ keeps the corpus's order."""
-    titles = titles_of(corpus.item_ids)
+    titles = id_strings(corpus.item_ids)
     check_titles(titles)
     tokens = np.array(wire.string_fields(_TOKEN, corpus.vocabulary), dtype=object)
     classes = np.array(wire.string_fields(_CLASS_ID, corpus.modalities), dtype=object)

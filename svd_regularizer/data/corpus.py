@@ -1,5 +1,6 @@
 """Items as bags of words."""
 
+import copy
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -7,8 +8,9 @@ import pandas as pd
 import scipy.sparse as sp
 
 from lda_baseline.checks import check_counts
+from svd_regularizer.data.sparse import grown_to
 from svd_regularizer.data.tables import find_columns, unique_ids
-from svd_regularizer.data.text import choose_vocabulary, count_words
+from svd_regularizer.data.text import StopWords, Tokenizer, choose_vocabulary, count_words
 
 DEFAULT_MODALITY = "@default_class"  # BigARTM's name
 
@@ -30,6 +32,7 @@ class Corpus:
         self, counts: Any, vocabulary: Any, item_ids: Any = None, modalities: Any = None
     ) -> None:
         self.counts = check_counts(counts)
+        self.tokenizer: Tokenizer | None = None  # how later texts are to be counted
         n_items, n_words = self.counts.shape
         self.vocabulary = _strings(vocabulary)
         self.item_ids = unique_ids(range(n_items) if item_ids is None else item_ids, "items")
@@ -52,12 +55,22 @@ class Corpus:
             raise ValueError(f"vocabulary repeats the word {repeated!r}. Add its columns together.")
 
     @classmethod
-    def from_texts(cls, items: pd.DataFrame) -> "Corpus":
-        """Count the words of a table with `item_id`, `text` and, optionally, `title`."""
+    def from_texts(
+        cls,
+        items: pd.DataFrame,
+        tokenizer: Tokenizer | None = None,
+        stop_words: StopWords = "english",
+    ) -> "Corpus":
+        """Count the words of a table with `item_id`, `text` and, optionally, `title`.
+
+        `tokenizer` turns a text into a list of words. `stop_words` is "english", a list or None.
+        """
         item_ids, texts = item_texts(items)
-        counts, words = count_words(texts)
-        kept = choose_vocabulary(counts, words)
-        return cls(counts[:, kept], words[kept], item_ids)
+        counts, words = count_words(texts, tokenizer)
+        kept = choose_vocabulary(counts, words, stop_words)
+        corpus = cls(counts[:, kept], words[kept], item_ids)
+        corpus.tokenizer = tokenizer
+        return corpus
 
     def __len__(self) -> int:
         return len(self.item_ids)
@@ -72,22 +85,32 @@ class Corpus:
         column_of = column_of[~column_of.index.duplicated()]
         return column_of.reindex(words, fill_value=-1).to_numpy()
 
+    def with_counts(self, counts: sp.csr_array, item_ids: pd.Index) -> "Corpus":
+        """Return other items, whose checked counts are in these words."""
+        corpus = copy.copy(self)
+        corpus.counts, corpus.item_ids = counts, item_ids
+        return corpus
+
     def take(self, rows: np.ndarray) -> "Corpus":
-        return Corpus(self.counts[rows], self.vocabulary, self.item_ids[rows], self.modalities)
+        return self.with_counts(self.counts[rows], self.item_ids[rows])
 
     def with_empty_items(self, item_ids: pd.Index) -> "Corpus":
         if item_ids.empty:
             return self
-        empty = sp.csr_array((len(item_ids), len(self.vocabulary)), dtype=np.float32)
-        counts = sp.vstack([self.counts, empty], format="csr")
-        return Corpus(counts, self.vocabulary, self.item_ids.append(item_ids), self.modalities)
+        item_ids = self.item_ids.append(item_ids)
+        return self.with_counts(grown_to(self.counts, (len(item_ids), len(self.words))), item_ids)
 
 
 Items: TypeAlias = pd.DataFrame | Corpus
 
 
-def as_corpus(items: Items) -> Corpus:
-    return items if isinstance(items, Corpus) else Corpus.from_texts(items)
+def as_corpus(
+    items: Items, tokenizer: Tokenizer | None = None, stop_words: StopWords = "english"
+) -> Corpus:
+    """Return a table's texts counted. A bare matrix of counts has numbers for ids and words."""
+    if isinstance(items, sp.sparray | sp.spmatrix):
+        return Corpus(items, range(items.shape[1]))
+    return items if isinstance(items, Corpus) else Corpus.from_texts(items, tokenizer, stop_words)
 
 
 def count_like(items: Items, known: Corpus) -> Corpus:
@@ -97,15 +120,16 @@ def count_like(items: Items, known: Corpus) -> Corpus:
         columns = known.words.get_indexer(items.words)
     else:
         item_ids, texts = item_texts(items)
-        counts, words = count_words(texts)
+        counts, words = count_words(texts, known.tokenizer)
         columns = known.columns_of_text_words(words)
-    counts = move_columns(counts, columns, len(known.vocabulary))
-    return Corpus(counts, known.vocabulary, item_ids, known.modalities)
+    return known.with_counts(move_columns(counts, columns, len(known.words)), item_ids)
 
 
 def item_texts(items: pd.DataFrame) -> tuple[pd.Index, list[str]]:
     """Return a table's ids, and each item's title and text as one string."""
-    items = find_columns(items, "items", ["item_id", "text"], ["title"])
+    items = find_columns(items, "items", ["item_id"], ["text", "title"])
+    if "title" not in items or len(items.columns) > 2:  # another column may be the real text
+        find_columns(items, "items", ["text"])
     parts = [items[name].astype("string").fillna("") for name in ("title", "text") if name in items]
     texts = parts[0] if len(parts) == 1 else parts[0] + "\n" + parts[1]
     return unique_ids(items["item_id"], "items"), texts.tolist()

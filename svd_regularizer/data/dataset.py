@@ -1,24 +1,26 @@
 """A corpus, ratings and users, with their ids turned into row numbers."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
 from svd_regularizer.data.corpus import Corpus
+from svd_regularizer.data.sparse import grown_to, with_rows
 from svd_regularizer.data.tables import as_index, examples
 from svd_regularizer.data.users import UserClusters
 
 
 @dataclass(frozen=True)
 class Dataset:
-    corpus: Corpus  # rated items with no text come last, as empty documents
-    user_ids: pd.Index  # users with attributes but no ratings come last
-    ratings: sp.csr_array  # users × items: +1 for a like, −1 for a dislike
+    corpus: Corpus  # a rated item with no text is an empty document
+    user_ids: Annotated[pd.Index, "users"]
+    ratings: Annotated[sp.csr_array, "users items"]  # +1 for a like, −1 for a dislike
     clustering: UserClusters
-    user_levels: sp.csr_array  # users × attribute levels
+    user_levels: Annotated[sp.csr_array, "users levels"]
 
     @classmethod
     def align(
@@ -26,27 +28,52 @@ class Dataset:
     ) -> "Dataset":
         """Join a corpus with the tables that `parse_ratings` and `parse_users` returned."""
         check_has_likes(ratings)
-        rated_ids, rater_ids = (as_index(ratings[name].unique()) for name in ("item_id", "user_id"))
-        textless = _missing_from(corpus.item_ids, rated_ids, "item", "the corpus")
+        _check_in_common(corpus.item_ids, ratings["item_id"], "item", "the corpus")
+        if len(users):
+            _check_in_common(users.index, ratings["user_id"], "user", "the users table")
+        clustering = UserClusters.learn(users, random_state)
+        no_ratings = sp.csr_array((0, len(corpus)), dtype=np.float32)
+        no_ids = as_index(ratings["user_id"][:0])
+        empty = cls(corpus, no_ids, no_ratings, clustering, clustering.one_hot(users[:0]))
+        return empty.with_ratings(ratings, users)
+
+    def with_ratings(self, ratings: pd.DataFrame, users: pd.DataFrame) -> "Dataset":
+        """Return the data with more ratings and attributes, which replace any earlier ones."""
+        rated_ids = as_index(ratings["item_id"].unique())
+        textless = _new_ids(self.corpus.item_ids, rated_ids, "item")
         if len(textless):
             warnings.warn(
                 f"{len(textless)} of {len(rated_ids)} rated items are not in the corpus "
                 f"({examples(textless)}). They are scored from their ratings alone.",
-                stacklevel=3,
+                stacklevel=4,
             )
-        corpus = corpus.with_empty_items(textless)
-        user_ids = rater_ids
-        if len(users):
-            _missing_from(users.index, rater_ids, "user", "the users table")
-            user_ids = rater_ids.append(users.index[~users.index.isin(rater_ids)])
-        clustering = UserClusters.learn(users, random_state)
-        return cls(
-            corpus,
-            user_ids,
-            rating_matrix(ratings, user_ids, corpus.item_ids),
-            clustering,
-            clustering.one_hot(users.reindex(user_ids)),
+        corpus, user_ids = self.corpus.with_empty_items(textless), self.user_ids
+        for ids in (as_index(ratings["user_id"].unique()), users.index):
+            new_ids = _new_ids(user_ids, ids, "user")
+            user_ids = user_ids.append(new_ids) if len(new_ids) else user_ids
+        added = _rating_matrix(ratings, user_ids, corpus.item_ids)
+        earlier = grown_to(self.ratings, added.shape)
+        levels = grown_to(self.user_levels, (len(user_ids), self.user_levels.shape[1]))
+        levels = with_rows(
+            levels, user_ids.get_indexer(users.index), self.clustering.one_hot(users)
         )
+        return Dataset(corpus, user_ids, (earlier + 2 * added).sign(), self.clustering, levels)
+
+    def with_items(self, items: Corpus) -> "Dataset":
+        """Return the data with more texts, counted in this corpus's words."""
+        known = self.corpus
+        has_text = np.diff(known.counts.indptr) > 0
+        repeated = items.item_ids[items.item_ids.isin(known.item_ids[has_text])]
+        if len(repeated):
+            raise ValueError(
+                f"The model already has a text for the item(s) {examples(repeated)}. Leave them "
+                "out, or fit again to change a text."
+            )
+        corpus = known.with_empty_items(_new_ids(known.item_ids, items.item_ids, "item"))
+        rows = corpus.item_ids.get_indexer(items.item_ids)
+        corpus = corpus.with_counts(with_rows(corpus.counts, rows, items.counts), corpus.item_ids)
+        ratings = grown_to(self.ratings, (len(self.user_ids), len(corpus)))
+        return replace(self, corpus=corpus, ratings=ratings)
 
 
 def check_has_likes(ratings: pd.DataFrame) -> None:
@@ -57,18 +84,31 @@ def check_has_likes(ratings: pd.DataFrame) -> None:
         )
 
 
-def rating_matrix(ratings: pd.DataFrame, user_ids: pd.Index, item_ids: pd.Index) -> sp.csr_array:
+def _rating_matrix(ratings: pd.DataFrame, user_ids: pd.Index, item_ids: pd.Index) -> sp.csr_array:
     rows = user_ids.get_indexer(as_index(ratings["user_id"])).astype(np.int32)
     columns = item_ids.get_indexer(as_index(ratings["item_id"])).astype(np.int32)
     signs = np.where(ratings["rating"], np.float32(1), np.float32(-1))
     return sp.csr_array((signs, (rows, columns)), shape=(len(user_ids), len(item_ids)))
 
 
-def _missing_from(known: pd.Index, rated: pd.Index, kind: str, place: str) -> pd.Index:
-    missing = rated[known.get_indexer(rated) < 0]
-    if len(missing) == len(rated):
+def _check_in_common(known: pd.Index, rated: pd.Series, kind: str, place: str) -> None:
+    rated_ids = as_index(rated.unique())
+    if not rated_ids.isin(known).any():
         raise ValueError(
-            f"The ratings have no {kind} id in common with {place}: they name {examples(rated)}, "
-            f"and {place} has {examples(known)}. Use the same ids, of the same type, in both."
+            f"The ratings have no {kind} id in common with {place}: they name "
+            f"{examples(rated_ids)}, and {place} has {examples(known)}. Use the same ids, of the "
+            "same type, in both."
         )
-    return missing
+
+
+def _new_ids(known: pd.Index, ids: pd.Index, kind: str) -> pd.Index:
+    """Return those of `ids` that are not known, refusing `"7"` where the known id is `7`."""
+    new = ids[known.get_indexer(ids) < 0]
+    if len(new) and new.inferred_type != known.inferred_type:
+        twins = new[new.astype(str).isin(known.astype(str))]
+        if len(twins):
+            raise ValueError(
+                f"The {kind} id(s) {examples(twins)} differ only in type from known ones, which "
+                f"look like {examples(known)}. Convert them to that type."
+            )
+    return new

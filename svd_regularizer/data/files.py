@@ -1,40 +1,89 @@
-"""Reading items, ratings and users from files."""
+"""Reading items, ratings and users from files. Ids come back as strings, exactly as written."""
 
+import re
+from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
-from svd_regularizer.data.corpus import Corpus
+from svd_regularizer.data import bag_files
+from svd_regularizer.data.corpus import Items
+from svd_regularizer.data.lines import read_lines, suffix_of
+from svd_regularizer.data.table_files import read_table_file
+from svd_regularizer.data.tables import find_columns, id_strings, match_column, plain_name
 
+Columns = Mapping[str, str] | None
 
-def read_items(path: Path) -> pd.DataFrame | Corpus:
-    """Read a CSV table, or LDA-C counts (`.dat`) with `vocabulary.dat` beside them."""
-    if path.suffix != ".dat":
-        return read_table(path)
-    vocabulary = path.with_name("vocabulary.dat").read_text(encoding="utf-8").splitlines()
-    lines = _counted_lines(path)
-    pairs = np.array([pair.split(":") for line in lines for pair in line], float).reshape(-1, 2)
-    rows = np.repeat(np.arange(len(lines)), [len(line) for line in lines])
-    entries = pairs[:, 1], (rows, pairs[:, 0].astype(int))
-    counts = sp.csr_array(entries, shape=(len(lines), len(vocabulary)))
-    return Corpus(counts, vocabulary, [str(row) for row in range(len(lines))])
+_IDS = {"items": ["item_id"], "ratings": ["user_id", "item_id"], "users": ["user_id"]}
+_BAG_SUFFIXES = "", ".txt", ".dat", ".ldac", ".lda-c"
 
 
-def read_ratings(path: Path) -> pd.DataFrame:
-    """Read a CSV table, or one user's liked items on each line (`.dat`)."""
-    if path.suffix != ".dat":
-        return read_table(path)
-    likes = [(str(user), item) for user, line in enumerate(_counted_lines(path)) for item in line]
-    return pd.DataFrame(likes, columns=["user_id", "item_id"])
+def read_items(path: str | Path, columns: Columns = None) -> Items:
+    """Read a table of texts, a Vowpal Wabbit, UCI or LDA-C file, or a folder of BigARTM batches.
+
+    `columns` names a table's unusual columns, as in `{"item_id": "isbn", "text": "blurb"}`.
+    """
+    path = Path(path)
+    if path.is_dir():
+        from svd_regularizer.data.batch_format import read_batches
+
+        batches = sorted(path.glob("*.batch"))
+        if not batches:
+            raise FileNotFoundError(f"The folder {path} holds no .batch files. Name a file in it.")
+        return read_batches(batches)
+    first_line = _first_line(path)
+    if suffix_of(path) == ".vw":
+        return bag_files.read_vowpal_wabbit(path)
+    if path.name.startswith("docword"):
+        return bag_files.read_uci(path)
+    if re.fullmatch(r"\d+(\s+\d+:\S+)*", first_line):
+        return bag_files.read_lda_c(path)
+    if re.search(r"\s\|\S", first_line) or (first_line and path.name.startswith("vw.")):
+        return bag_files.read_vowpal_wabbit(path)
+    return _read_table(path, "items", columns)
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    """Read every cell as text, so that the id `007` is not `7`, and `NA` is an id."""
-    return pd.read_csv(path, dtype=str, keep_default_na=False, na_values=[""])
+def read_ratings(path: str | Path, columns: Columns = None) -> pd.DataFrame:
+    """Read a table of ratings, or a `.dat` file with one user's likes on each line."""
+    path = Path(path)
+    if suffix_of(path) == ".dat" and re.fullmatch(r"[\d ]+", _first_line(path)):
+        return bag_files.read_libraries(path)
+    return _read_table(path, "ratings", columns)
 
 
-def _counted_lines(path: Path) -> list[list[str]]:
-    """Return the entries of lines that start with how many entries follow."""
-    return [line.split()[1:] for line in path.read_text(encoding="utf-8").splitlines()]
+def read_users(path: str | Path, columns: Columns = None) -> pd.DataFrame:
+    """Read a table of users and their attributes."""
+    return _read_table(Path(path), "users", columns)
+
+
+def _first_line(path: Path) -> str:
+    """Return the first filled line of a file whose name does not say that it is a table."""
+    if suffix_of(path) not in _BAG_SUFFIXES:
+        return ""
+    with closing(read_lines(path)) as lines:
+        return next(filter(None, map(str.strip, lines)), "")
+
+
+def _read_table(path: Path, name: str, columns: Columns) -> pd.DataFrame:
+    standard = {plain_name(given): wanted for wanted, given in (columns or {}).items()}
+
+    def renamed(column: str) -> str:
+        return standard.get(plain_name(column), column)
+
+    def is_header(cells: list[str]) -> bool:
+        return all(match_column(list(map(renamed, cells)), wanted, name) for wanted in _IDS[name])
+
+    table = read_table_file(path, is_header)
+    # A column that the user chose takes the place of one that already has the standard name.
+    chosen = {renamed(column) for column in table.columns if plain_name(column) in standard}
+    displaced = [c for c in table.columns if c in chosen and plain_name(c) not in standard]
+    table = table.drop(columns=displaced).rename(columns=renamed)
+    try:
+        table = find_columns(table, name, _IDS[name])
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+    for column in _IDS[name]:
+        codes, distinct = pd.factorize(table[column])
+        table[column] = pd.array(id_strings(distinct), "str").take(codes, allow_fill=True)
+    return table

@@ -1,5 +1,7 @@
 """Small operations on CSR arrays, most of them on ratings: users × items, +1 or −1."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -29,3 +31,21 @@ def with_values(matrix: sp.csr_array, values: np.ndarray) -> sp.csr_array:
 
 def scale_rows(matrix: sp.csr_array, scale: np.ndarray) -> sp.csr_array:
     return with_values(matrix, matrix.data * scale.repeat(np.diff(matrix.indptr)))
+
+
+def grown_to(matrix: sp.csr_array, shape: tuple[int, int]) -> sp.csr_array:
+    """Return the matrix with empty rows and columns added."""
+    indptr = np.pad(matrix.indptr, (0, shape[0] - matrix.shape[0]), "edge")
+    return sp.csr_array((matrix.data, matrix.indices, indptr), shape)
+
+
+def with_rows(matrix: Any, rows: np.ndarray, values: Any) -> Any:
+    """Return a dense or sparse matrix with `rows` set to `values`, grown if they lie beyond it."""
+    n_rows = max(matrix.shape[0], rows.max(initial=-1) + 1)
+    if not sp.issparse(matrix):
+        changed = np.pad(matrix, [(0, n_rows - len(matrix)), (0, 0)])
+        changed[rows] = values
+        return changed
+    source = np.arange(n_rows)
+    source[rows] = n_rows + np.arange(len(rows))
+    return sp.vstack([grown_to(matrix, (n_rows, values.shape[1])), values], format="csr")[source]

@@ -4,17 +4,34 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+# Each column's usual names, best first, in lower case with only their letters and digits.
 _SPELLINGS = {
-    "user_id": ("userid", "user", "uid"),
-    "item_id": ("itemid", "item", "movieid", "docid", "documentid", "articleid"),
-    "rating": ("rating", "score", "stars", "liked", "like"),
-    "timestamp": ("timestamp", "time", "datetime", "date"),
-    "text": ("text",),
-    "title": ("title",),
-    "cluster": ("cluster",),
+    "user_id": "userid user uid customerid readerid username",
+    "item_id": "itemid item movieid docid documentid articleid paperid bookid productid",
+    "rating": "rating ratings score stars liked like label feedback",
+    "timestamp": "timestamp time datetime date ratedat createdat",
+    "text": "text abstract description body content plot synopsis overview summary",
+    "title": "title",
+    "cluster": "cluster clusterid",
 }
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_OWN_ID = {"items": "item_id", "users": "user_id"}  # in these tables, plain "id" will do
+
+
+def plain_name(column: Any) -> str:
+    return re.sub(r"[\W_]", "", str(column)).lower()
+
+
+def match_column(columns: Iterable[Any], wanted: str, table_name: str) -> list[Any]:
+    """Return the columns that have the best spelling of `wanted` among them."""
+    spellings = _SPELLINGS[wanted].split() + ["id"] * (_OWN_ID.get(table_name) == wanted)
+    for spelling in spellings:
+        if found := [column for column in columns if plain_name(column) == spelling]:
+            return found
+    return []
 
 
 def find_columns(
@@ -23,20 +40,29 @@ def find_columns(
     """Return `table` with the wanted columns under their standard names, however it spells them."""
     if not isinstance(table, pd.DataFrame):
         raise TypeError(f"{name} must be a pandas DataFrame; got {type(table).__name__}.")
-    plain = {re.sub(r"[\W_]", "", str(column)).lower(): column for column in table.columns[::-1]}
     required, renamed = list(required), {}
     for wanted in (*required, *optional):
-        found = [plain[spelling] for spelling in _SPELLINGS[wanted] if spelling in plain]
-        if wanted in table.columns:
-            continue
+        found = [column for column in table.columns if column == wanted]
+        found = found or match_column(table.columns, wanted, name)
+        if len(found) > 1:
+            raise ValueError(f"{name} has several {wanted} columns: {examples(found)}. Keep one.")
         if found:
             renamed[found[0]] = wanted
         elif wanted in required:
             raise ValueError(
                 f"{name} has no {wanted} column; its columns are {examples(table.columns, 10)}. "
-                f"Rename the right one to {wanted}."
+                f"{how_to_name(wanted)}."
             )
     return table.rename(columns=renamed)
+
+
+def how_to_name(column: str) -> str:
+    return f"Rename the right one to {column} (on the command line, --column {column}=NAME)"
+
+
+def first_place(values: pd.Series, is_bad: Any) -> str:
+    """Say where the first bad value is. A table read from a file is indexed by its lines."""
+    return f"{values.index.name or 'row'} {values.index[np.argmax(is_bad)]}"
 
 
 def check_complete(values: pd.Series, name: str) -> None:
@@ -45,7 +71,7 @@ def check_complete(values: pd.Series, name: str) -> None:
     if missing.any():
         raise ValueError(
             f"{name} has {missing.sum()} missing (NaN) value(s) in its {values.name} column, "
-            f"first at {values.index.name or 'row'} {missing.idxmax()}. Fill or drop those rows."
+            f"first at {first_place(values, missing)}. Fill or drop those rows."
         )
 
 
@@ -56,8 +82,8 @@ def unique_ids(ids: Any, name: str) -> pd.Index:
     index = as_index(column)
     if index.has_duplicates:
         raise ValueError(
-            f"{name} repeats the id(s) {examples(index[index.duplicated()].unique())}. "
-            "Give each one row."
+            f"{name} repeats the id(s) {examples(index[index.duplicated()].unique())}, first at "
+            f"{first_place(column, index.duplicated())}. Give each one row."
         )
     return index
 
@@ -74,3 +100,22 @@ def examples(values: Iterable[Any], n: int = 3) -> str:
     """Return the first few values as they would be typed, for an error message."""
     first = pd.Index(values, tupleize_cols=False)[: n + 1].tolist()
     return ", ".join([repr(value)[:60] for value in first[:n]] + ["…"] * (len(first) > n))
+
+
+def id_strings(ids: Iterable[Any]) -> pd.Index:
+    """Return ids as files and BigARTM spell them: `7` and `7.0` are both `"7"`."""
+    whole = (int(i) if isinstance(i, float) and i.is_integer() else i for i in ids)
+    return pd.Index([str(i) for i in whole], dtype=object)
+
+
+def ids_like(ids: Iterable[Any], known: pd.Index) -> pd.Index:
+    """Return ids in the form that `known` has, such as `7` for `"7"`, but never for `"007"`."""
+    own = list(ids)
+    if pd.api.types.is_numeric_dtype(known):
+        own = [int(i) if isinstance(i, str) and _INTEGER.fullmatch(i) else i for i in own]
+    if known.inferred_type != as_index(own).inferred_type or known.inferred_type.startswith(
+        "mixed"
+    ):
+        id_of = dict(zip(id_strings(known), known, strict=True))
+        own = [id_of.get(spelled, i) for spelled, i in zip(id_strings(own), own, strict=True)]
+    return as_index(own)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from itertools import count
 
 import numpy as np
@@ -12,6 +12,9 @@ import regex
 import scipy.sparse as sp
 
 from svd_regularizer.progress import progress
+
+Tokenizer = Callable[[str], Iterable[str]]
+StopWords = Collection[str] | None
 
 # Scripts written without spaces are read as overlapping pairs of characters.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
@@ -30,12 +33,17 @@ def tokenize(text: str) -> list[str]:
     return _WORD.findall(text) + _PAIR.findall(text, overlapped=True)
 
 
-def count_words(texts: Iterable[str]) -> tuple[sp.csr_array, np.ndarray]:
+def count_words(
+    texts: Iterable[str], tokenizer: Tokenizer | None = None
+) -> tuple[sp.csr_array, np.ndarray]:
     """Return a texts × words matrix of every word, and the words."""
     column_of: defaultdict[str, int] = defaultdict(count().__next__)
     columns, ends = array("i"), array("q", [0])
     for text in progress(texts, "Reading texts", "text"):
-        columns.extend(map(column_of.__getitem__, tokenize(text)))
+        words = (tokenizer or tokenize)(text)
+        if isinstance(words, str):
+            raise TypeError("tokenizer must return a list of words, not one string.")
+        columns.extend(map(column_of.__getitem__, words))
         ends.append(len(columns))
     indptr = np.asarray(ends, np.int32 if len(columns) < 2**31 else np.int64)
     counts = sp.csr_array(
@@ -46,11 +54,15 @@ def count_words(texts: Iterable[str]) -> tuple[sp.csr_array, np.ndarray]:
     return counts, np.array(list(column_of), dtype=object)
 
 
-def choose_vocabulary(counts: sp.csr_array, words: np.ndarray) -> np.ndarray:
-    """Return the columns worth keeping: no English stop word, and no word of a single text."""
+def choose_vocabulary(counts: sp.csr_array, words: np.ndarray, stop_words: StopWords) -> np.ndarray:
+    """Return the columns worth keeping: no stop word, and no word of a single text."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+    if isinstance(stop_words, str) and stop_words != "english":
+        raise ValueError(f'stop_words must be "english", a list or None; got {stop_words!r}.')
+    listed = ENGLISH_STOP_WORDS if isinstance(stop_words, str) else stop_words
+    stopped = {word.lower() for word in (() if listed is None else listed)}
     n_texts = np.bincount(counts.indices, minlength=len(words))
     is_common = n_texts >= (2 if counts.shape[0] >= _TEXTS_TO_DROP_RARE_WORDS else 1)
-    is_stop_word = np.fromiter((word in ENGLISH_STOP_WORDS for word in words), bool, len(words))
+    is_stop_word = np.fromiter((str(word).lower() in stopped for word in words), bool, len(words))
     return np.flatnonzero(is_common & ~is_stop_word)

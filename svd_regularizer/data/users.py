@@ -1,17 +1,20 @@
 """Users' attributes, and the clusters that they fall into."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from svd_regularizer.data.tables import find_columns, unique_ids
+from svd_regularizer.data.tables import examples, find_columns, plain_name, unique_ids
+from svd_regularizer.data.values import to_numbers
 
 _N_CLUSTERS = 16
 _N_BINS = 6
 _MAX_NUMBERS_AS_CATEGORIES = 24
 _MAX_CATEGORIES = 64
+_MISSING = ("", "-", "?", "n/a", "#n/a", "nan", "null")
 NO_CLUSTER = 0
 
 
@@ -25,11 +28,12 @@ class Attribute:
 
     @classmethod
     def learn(cls, values: pd.Series) -> "Attribute":
-        name, values = str(values.name), values.dropna()
+        name, values = str(values.name), values[_labels(values).notna()]
         if name == "cluster":
             return cls(name, _labels(values).unique().tolist(), [])
-        numbers = pd.to_numeric(values, errors="coerce").astype(float)
-        if np.isfinite(numbers).all() and numbers.nunique() > _MAX_NUMBERS_AS_CATEGORIES:
+        numbers = to_numbers(values)
+        numbers = numbers[np.isfinite(numbers)]  # a few words among numbers mean "not known"
+        if len(np.unique(numbers)) > _MAX_NUMBERS_AS_CATEGORIES and 2 * len(numbers) > len(values):
             edges = np.unique(np.quantile(numbers, np.arange(1, _N_BINS) / _N_BINS))
             return cls(name, [], edges.tolist())
         sizes = _labels(values).value_counts()
@@ -43,7 +47,7 @@ class Attribute:
         """Return each value's level, or −1 where it is missing or was never seen."""
         if not self.edges:
             return pd.Index(self.categories).get_indexer(_labels(values))
-        numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
+        numbers = to_numbers(values)
         return np.where(np.isnan(numbers), -1, np.searchsorted(self.edges, numbers))
 
 
@@ -52,7 +56,7 @@ class UserClusters:
     """Sorts users into clusters: by their `cluster` column, or by k-means on their attributes."""
 
     attributes: list[Attribute]
-    centres: np.ndarray  # clusters × levels; empty where each level is a cluster
+    centres: Annotated[np.ndarray, "_clusters _levels"]  # empty where each level is a cluster
 
     @classmethod
     def learn(cls, users: pd.DataFrame, random_state: int | None) -> "UserClusters":
@@ -74,6 +78,15 @@ class UserClusters:
             k_means = KMeans(_N_CLUSTERS, n_init=3, random_state=random_state)
             centres = k_means.fit(points).cluster_centers_
         return cls(attributes, centres)
+
+    def check_columns(self, users: pd.DataFrame) -> None:
+        """Refuse a later table none of whose attributes can be used."""
+        names = [attribute.name for attribute in self.attributes]
+        if len(users.columns) and not users.columns.isin(names).any():
+            raise ValueError(
+                f"users has the attributes {examples(users.columns)}, but the model learned from "
+                f"{examples(names) or 'none'}. Use the same columns as at fit, or user_id alone."
+            )
 
     def one_hot(self, users: pd.DataFrame) -> sp.csr_array:
         """Return users × levels, with a one for each known attribute."""
@@ -104,9 +117,14 @@ def parse_users(users: pd.DataFrame | None) -> pd.DataFrame:
         return pd.DataFrame()
     table = find_columns(users, "users", ["user_id"], ["cluster"])
     user_ids = unique_ids(table["user_id"], "users")
-    return table.drop(columns="user_id").rename(columns=str).set_axis(user_ids)
+    attributes = table.drop(columns="user_id").rename(columns=plain_name).set_axis(user_ids)
+    if attributes.columns.has_duplicates:
+        raise ValueError(f"users repeats a column among {examples(table.columns, 10)}. Keep one.")
+    return attributes
 
 
 def _labels(values: pd.Series) -> pd.Series:
     """Return values as strings, the same for `3`, `3.0` and `"3"`, and for `F` and `f `."""
-    return values.astype("string").str.strip().str.casefold().str.removesuffix(".0")
+    labels = values.astype("string").str.strip().str.casefold()
+    labels = labels.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
+    return labels.mask(labels.isin(_MISSING))

@@ -1,0 +1,41 @@
+"""Numbers and times, as people type them."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from svd_regularizer.data.tables import first_place
+
+
+def to_numbers(values: pd.Series) -> np.ndarray:
+    """Return floats, with NaN for what is no number. `3,5` is 3.5; `3,500` could be either."""
+    if not pd.api.types.is_numeric_dtype(values):
+        values = values.astype("string").str.strip().str.replace("−", "-")
+        values = values.str.replace(r"^([+-]?\d+),(\d{1,2}|\d{4,})$", r"\1.\2", regex=True)
+    return pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
+
+
+def to_times(values: pd.Series) -> pd.Series:
+    """Return timestamps as numbers or dates, which sort in time order as text does not."""
+    if pd.api.types.is_numeric_dtype(values) or pd.api.types.is_datetime64_any_dtype(values):
+        return values
+    text, is_given = values.astype("string"), values.notna().to_numpy()
+    numbers = to_numbers(text)
+    if not np.isnan(numbers[is_given]).any():
+        return pd.Series(numbers, values.index)
+    readings = [pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")]
+    if readings[0].count() < is_given.sum():
+        with warnings.catch_warnings(action="ignore"):  # pandas says how it guessed
+            readings = [
+                pd.to_datetime(text, dayfirst=dayfirst, utc=True, errors="coerce")
+                for dayfirst in (False, True)
+            ]
+    whole = [times for times in readings if times.count() == is_given.sum()]
+    if whole and whole[0].equals(whole[-1]):
+        return whole[0]
+    is_unclear = is_given & (whole[0] != whole[-1] if whole else readings[0].isna()).to_numpy()
+    raise ValueError(
+        f"The timestamp {text[is_unclear].iloc[0]!r} at {first_place(values, is_unclear)} has no "
+        "one clear reading. Write dates as 2024-12-31, or drop the timestamp column."
+    )

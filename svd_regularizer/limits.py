@@ -1,0 +1,46 @@
+"""Refusing, at once, work that cannot fit in memory."""
+
+import sys
+from pathlib import Path
+
+import psutil
+
+MOST_TOPICS = MOST_FACTORS = 4096
+MOST_ITEMS = 20_000_000  # that a file may claim to hold
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def memory_limit() -> int:
+    """Return the least of the machine's memory, its container's limit and this process's."""
+    limits = [psutil.virtual_memory().total]
+    if sys.platform == "linux":
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
+        container = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
+        limits.append(int(container) if container.isdigit() else 0)
+    return min(limit for limit in limits if limit > 0)
+
+
+def check_memory(n_bytes: float, what: str, fix: str) -> None:
+    limit = memory_limit()
+    if n_bytes > limit:
+        raise MemoryError(
+            f"{what} needs at least {n_bytes / 2**30:,.1f} GB of memory, and "
+            f"{limit / 2**30:,.1f} GB can be used here. {fix}"
+        )
+
+
+def check_training_fits(
+    corpus_shape: tuple[int, int], n_topics: int, n_users: int = 0, n_factors: int = 0
+) -> None:
+    """Count the float32 matrices that training holds at one time, at the least."""
+    for name, size, most in (
+        ("n_topics", n_topics, MOST_TOPICS),
+        ("n_factors", n_factors, MOST_FACTORS),
+    ):
+        if size > most:
+            raise ValueError(f"{name} must be at most {most}; got {size}.")
+    n_items, n_words = corpus_shape
+    copies = 4 if n_users else 2
+    n_floats = copies * (int(n_topics) + 2 * n_factors) * (n_items + n_words + n_users)
+    what = f"Training {n_topics} topics on {n_items:,} items and {n_words:,} words"
+    check_memory(4 * n_floats, what, "Use fewer topics, factors or words.")

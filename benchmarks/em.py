@@ -8,8 +8,8 @@ import numpy as np
 from svd_regularizer.bigartm.driver import model_in_memory
 from svd_regularizer.bigartm.exchange import DocumentExchange, PhiReader, read_both
 from svd_regularizer.bigartm.native import artm
-from svd_regularizer.data.batch_format import titles_of
 from svd_regularizer.data.corpus import Corpus
+from svd_regularizer.data.tables import id_strings
 from svd_regularizer.engines.em import EMEngine, random_phi
 from svd_regularizer.threads import using_threads
 
@@ -30,7 +30,7 @@ def compare_passes(
     """
     phi = random_phi(len(corpus.vocabulary), n_topics, 0)
     multiplier = np.ones((len(corpus), n_topics), np.float32)
-    exchange = DocumentExchange(titles_of(corpus.item_ids), np.arange(len(corpus)))
+    exchange = DocumentExchange(id_strings(corpus.item_ids), np.arange(len(corpus)))
     engine, reader = EMEngine(corpus.counts, phi), PhiReader()
     with model_in_memory(corpus, phi, n_threads) as (model, batch_ids), using_threads(n_threads):
         model.cache_theta = True

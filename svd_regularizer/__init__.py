@@ -9,12 +9,28 @@ if TYPE_CHECKING:
     from svd_regularizer.comparison.run import compare
     from svd_regularizer.data.corpus import Corpus
     from svd_regularizer.data.demo import demo_data
+    from svd_regularizer.data.files import read_items, read_ratings, read_users
     from svd_regularizer.engines.plsa import PLSA
     from svd_regularizer.models.estimators import SVDARTM, SVDLDA
-    from svd_regularizer.models.recommender import Recommender
+    from svd_regularizer.models.recommender import Recommender, load
+    from svd_regularizer.plots import plot_history, plot_tastes
 
 # The names that need BigARTM are left out, so that `import *` works without it.
-__all__ = ["PLSA", "SVDARTM", "SVDLDA", "Corpus", "Recommender", "compare", "demo_data"]
+__all__ = [
+    "PLSA",
+    "SVDARTM",
+    "SVDLDA",
+    "Corpus",
+    "Recommender",
+    "compare",
+    "demo_data",
+    "load",
+    "plot_history",
+    "plot_tastes",
+    "read_items",
+    "read_ratings",
+    "read_users",
+]
 
 # Loaded on first use: BigARTM may be missing, and Numba and scikit-learn are slow to import.
 _MODULES = {
@@ -26,6 +42,12 @@ _MODULES = {
     "SVDRegularizer": "bigartm.regularizer",
     "compare": "comparison.run",
     "demo_data": "data.demo",
+    "load": "models.recommender",
+    "plot_history": "plots",
+    "plot_tastes": "plots",
+    "read_items": "data.files",
+    "read_ratings": "data.files",
+    "read_users": "data.files",
     "write_batches": "bigartm.batches",
 }
 

@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 
 # Below this many entries, starting a thread costs more than it saves.
 _ENTRIES_PER_TASK = 10_000
+_MOST_ENTRIES_PER_TASK = 500_000  # Ctrl-C waits for the running tasks
 _TASKS_PER_THREAD = 4
 _ROWS_PER_BLOCK = 2048
 
@@ -53,6 +54,7 @@ def run_over_rows(kernel: Callable[..., None], indptr: np.ndarray, *arguments: A
     """Call `kernel(start, stop, indptr, *arguments)` on row ranges with equal shares of entries."""
     n_rows, n_entries = len(indptr) - 1, int(indptr[-1])
     n_tasks = max(1, min(_n_threads.get() * _TASKS_PER_THREAD, n_entries // _ENTRIES_PER_TASK))
+    n_tasks = max(n_tasks, n_entries // _MOST_ENTRIES_PER_TASK)
     shares = (np.arange(1, n_tasks) * (n_entries // n_tasks)).astype(indptr.dtype)
     bounds = [0, *np.searchsorted(indptr, shares).tolist(), n_rows]
     map_tasks(lambda span: kernel(*span, indptr, *arguments), pairwise(bounds))

@@ -23,7 +23,7 @@ from svd_regularizer.models.default.pooling import fit_pool, pooled
 from svd_regularizer.models.default.ridge import fit_ridge
 from svd_regularizer.models.default.terms import Weights, prior_weights
 from svd_regularizer.models.default.validation import validation_splits
-from svd_regularizer.models.default.vectors import make_vectors
+from svd_regularizer.models.default.vectors import fit_vectors
 from svd_regularizer.models.scores import Scores, WordScores, best_columns
 from svd_regularizer.models.settings import Settings
 from tests import naive
@@ -102,7 +102,7 @@ def test_the_weights_slopes_equal_finite_differences(data, for_lists):
     index = rare_word_index(features.words)
     neighbours = find_neighbours(features.words, np.arange(len(theta)), index)
     factors = Factors.fit(split.shown, Settings(n_factors=4), rng)
-    vectors = make_vectors(factors, features, neighbours, data.user_levels)
+    *_, vectors = fit_vectors(factors, features, neighbours, data.user_levels)
     weights = prior_weights(True, True)[for_lists]
     if for_lists:
         sample = sample_lists(split, weights, vectors, 1, rng)

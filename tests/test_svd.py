@@ -4,7 +4,8 @@ import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression
 
 from svd_regularizer.svd.algebra import solve_rows
-from svd_regularizer.svd.logistic import LogisticSVD, Priors
+from svd_regularizer.svd.logistic import LogisticSVD
+from svd_regularizer.svd.parameters import Priors
 from tests import naive
 
 N_USERS, N_ITEMS, N_TOPICS = 40, 30, 4
@@ -26,7 +27,7 @@ def make_svd(likes_only, taste, priors=None):
     signs *= rng.random(signs.shape) < 0.5
     signs[:, -2:] = signs[-1] = 0  # two items and a user with no ratings
     ratings = sp.csr_array(signs.astype(np.float32))
-    svd = LogisticSVD(
+    svd = LogisticSVD.fresh(
         ratings,
         priors or Priors.for_ratings(ratings),
         n_factors=3,

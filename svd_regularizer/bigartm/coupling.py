@@ -9,9 +9,9 @@ import pandas as pd
 
 from svd_regularizer.bigartm.documents import DocumentSource, as_the_model_counts
 from svd_regularizer.bigartm.exchange import DocumentExchange, PhiReader, read_both
-from svd_regularizer.data.batch_format import titles_of
 from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.data.dataset import Dataset
+from svd_regularizer.data.tables import id_strings
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em import infer_topics
 from svd_regularizer.models.settings import Settings
@@ -67,7 +67,7 @@ class Coupling:
         )
         data = Dataset.align(counted, self._ratings, self._users, self.settings.random_state)
         n_ratings = np.bincount(data.ratings.indices, minlength=len(counted))[: len(counted)]
-        self._exchange = DocumentExchange(titles_of(counted.item_ids), np.flatnonzero(n_ratings))
+        self._exchange = DocumentExchange(id_strings(counted.item_ids), np.flatnonzero(n_ratings))
         self._counts = data.corpus.counts
         self.method = start_method(data, phi.shape[1], self.settings)
         self.topics = Topics(infer_topics(self._counts, phi), phi)

@@ -12,10 +12,9 @@ from svd_regularizer.data.batch_format import (
     decode_batches,
     merge_corpora,
     read_batches,
-    titles_of,
 )
 from svd_regularizer.data.corpus import Corpus, move_columns, word_index
-from svd_regularizer.data.tables import as_index, examples
+from svd_regularizer.data.tables import as_index, examples, id_strings, ids_like
 
 
 class DocumentSource:
@@ -66,26 +65,19 @@ def as_the_model_counts(
             f"a weight above 0. Their modalities are {examples(np.unique(corpus.modalities))}; "
             "check class_ids and the dictionary."
         )
-    return Corpus(counts, vocabulary, _match_ids(corpus.item_ids, rated_ids), modalities)
+    counted = Corpus(counts, vocabulary, _match_ids(corpus.item_ids, rated_ids), modalities)
+    counted.tokenizer = corpus.tokenizer
+    return counted
 
 
 def _match_ids(document_ids: pd.Index, rated_ids: pd.Series) -> pd.Index:
     """Return each document's id in the form that the ratings use, such as `7` for `"7"`."""
-    titles, rated = titles_of(document_ids), as_index(rated_ids.unique())
+    titles, rated = id_strings(document_ids), as_index(rated_ids.unique())
     check_titles(titles)
-    id_of = dict(zip(titles_of(rated), rated, strict=True))
-    if not titles.isin(id_of).any():
+    if not titles.isin(id_strings(rated)).any():
         raise ValueError(
             f"The ratings have no item id in common with the documents' titles: they name "
             f"{examples(rated)}, and the titles are {examples(titles)}. An item_id must be its "
             "document's title. Untitled documents are numbered: from 0 in bow_n_wd, from 1 in UCI."
         )
-    ids = document_ids.tolist()
-    if pd.api.types.is_numeric_dtype(rated):
-        ids = [int(i) if _spells_an_integer(i) else i for i in ids]
-    return as_index([id_of.get(title, i) for title, i in zip(titles, ids, strict=True)])
-
-
-def _spells_an_integer(item_id: Any) -> bool:
-    is_digits = isinstance(item_id, str) and item_id.removeprefix("-").isdecimal()
-    return is_digits and str(int(item_id)) == item_id
+    return ids_like(document_ids, rated)

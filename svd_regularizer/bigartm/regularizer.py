@@ -63,6 +63,7 @@ class SVDRegularizer(artm.SmoothSparseThetaRegularizer):
         self._coupling = Coupling(
             ratings, parse_users(users), DocumentSource(corpus), Settings(tau=tau, **settings)
         )
+        self._like_from = like_from
         self._attached_master: Any = None
         # At rest it names one document that does not exist, and so does nothing.
         super().__init__(name=name, doc_titles=[f"svd-regularizer {uuid.uuid4()}"])
@@ -91,7 +92,9 @@ class SVDRegularizer(artm.SmoothSparseThetaRegularizer):
                 "model.regularizers.add(svd), then call model.fit_offline or model.fit_online."
             )
         with using_threads(self._coupling.settings.n_threads):
-            return method.recommender(topics)
+            recommender = method.recommender(topics)
+        recommender.model_ = replace(recommender.model_, like_from=self._like_from)
+        return recommender
 
     def _refuse(self, _: Any) -> None:
         raise AttributeError(

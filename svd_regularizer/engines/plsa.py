@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from lda_baseline.checks import check_counts, check_has_words, check_positive_integers
 from svd_regularizer.engines.em import N_DOCUMENT_PASSES, EMEngine, infer_topics, random_phi
+from svd_regularizer.limits import check_training_fits
 from svd_regularizer.progress import progress
 from svd_regularizer.threads import using_threads
 
@@ -56,6 +57,7 @@ class PLSA(TransformerMixin, BaseEstimator):
         )
         counts = check_counts(counts)
         check_has_words(counts)
+        check_training_fits(counts.shape, self.n_topics)
         with using_threads(self.n_threads):
             phi = random_phi(counts.shape[1], self.n_topics, self.random_state)
             engine = EMEngine(counts, phi, self.n_document_passes)

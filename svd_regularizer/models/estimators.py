@@ -1,56 +1,67 @@
 """SVD-ARTM and SVD-LDA as scikit-learn estimators."""
 
-from dataclasses import fields
-from typing import Any, Self
+from dataclasses import fields, replace
+from typing import Self
 
-import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from lda_baseline.checks import check_has_words, check_positive_integers
-from svd_regularizer.data.corpus import Corpus, as_corpus
+from svd_regularizer.data.corpus import Corpus, Items, as_corpus
 from svd_regularizer.data.dataset import Dataset
-from svd_regularizer.data.ratings import parse_ratings
+from svd_regularizer.data.ratings import parse_ratings, ratings_from_matrix
+from svd_regularizer.data.text import StopWords, Tokenizer
 from svd_regularizer.data.users import parse_users
 from svd_regularizer.engines.base import Engine
 from svd_regularizer.engines.em import EMEngine, random_phi
 from svd_regularizer.engines.gibbs import GibbsEngine
-from svd_regularizer.models.recommender import Recommender
+from svd_regularizer.limits import check_training_fits
+from svd_regularizer.models.model import Model
+from svd_regularizer.models.recommender import Recommender, Serving
 from svd_regularizer.models.settings import Settings, Tau, check_choice
 from svd_regularizer.models.training import start_method
 from svd_regularizer.progress import progress
 from svd_regularizer.threads import using_threads
 
 
-class TopicRecommender(BaseEstimator):
+class TopicRecommender(Serving, BaseEstimator):
     """What the estimators share: all but the topic engine."""
 
     n_topics: int
     n_passes: int
     like_from: float | None
+    tokenizer: Tokenizer | None
+    stop_words: StopWords
 
     def fit(
-        self, items: pd.DataFrame | Corpus, ratings: pd.DataFrame, users: pd.DataFrame | None = None
+        self, items: Items, ratings: pd.DataFrame | sp.sparray, users: pd.DataFrame | None = None
     ) -> Self:
         """Train topics and the SVD together, from the start.
 
         Parameters
         ----------
-        items : DataFrame with `item_id` and `text`, or a Corpus
+        items : DataFrame with `item_id` and `text`, a Corpus, or a SciPy matrix of counts
             An item with no ratings is scored from its text. A rated item with no text is scored
             from its ratings.
         ratings : DataFrame with `user_id`, `item_id` and optionally `rating` and `timestamp`
+            Or a SciPy users × items matrix, whose zeros are unrated and whose rows are user ids.
         users : DataFrame with `user_id` and attributes, optional
             A user with no ratings is scored from their attributes.
         """
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
         self._check_engine()
-        ratings, corpus = parse_ratings(ratings, self.like_from), as_corpus(items)
+        table = None if sp.issparse(ratings) else parse_ratings(ratings, self.like_from)
+        corpus = as_corpus(items, self.tokenizer, self.stop_words)
         check_has_words(corpus.counts)
+        if table is None:
+            table = parse_ratings(ratings_from_matrix(ratings, corpus.item_ids), self.like_from)
+        n_users, n_factors = table["user_id"].nunique(), settings.n_factors or 32
+        check_training_fits(corpus.counts.shape, self.n_topics, n_users, n_factors)
         with using_threads(settings.n_threads):
-            self.recommender_ = self._train(corpus, ratings, users, settings)
+            model = self._train(corpus, table, users, settings).model_
+        self.model_ = replace(model, like_from=self.like_from)
         return self
 
     def _check_engine(self) -> None:
@@ -71,33 +82,13 @@ class TopicRecommender(BaseEstimator):
         raise NotImplementedError
 
     @property
-    def _fitted(self) -> Recommender:
-        check_is_fitted(self, "recommender_")
-        return self.recommender_
+    def _model(self) -> Model:
+        check_is_fitted(self, "model_")
+        return self.model_
 
     @property
-    def doc_topic_(self) -> np.ndarray:
-        return self._fitted.doc_topic_
-
-    @property
-    def topic_word_(self) -> np.ndarray:
-        return self._fitted.topic_word_
-
-    @property
-    def history_(self) -> pd.DataFrame:
-        return self._fitted.history_
-
-    def predict_proba(self, user_ids: Any, item_ids: Any) -> np.ndarray:
-        """See `Recommender.predict_proba`."""
-        return self._fitted.predict_proba(user_ids, item_ids)
-
-    def recommend(self, user_ids: Any, k: int = 10, among: Any = None) -> pd.DataFrame:
-        """See `Recommender.recommend`."""
-        return self._fitted.recommend(user_ids, k, among)
-
-    def top_words(self, n: int = 10) -> pd.DataFrame:
-        """See `Recommender.top_words`."""
-        return self._fitted.top_words(n)
+    def recommender_(self) -> Recommender:
+        return Recommender(self._model, self.n_threads)
 
 
 class SVDARTM(TopicRecommender):
@@ -122,13 +113,15 @@ class SVDARTM(TopicRecommender):
         For the default method, whether scores use words beside topics.
     n_passes : int
         How often the SVD and the topics take turns.
+    tokenizer : callable or None
+        Turns a text into a list of words. None lowers the case and takes words of any script.
+    stop_words : "english", a list of words or None
     n_threads : int or None
         None uses every CPU.
     random_state : int or None
 
     Attributes
     ----------
-    recommender_ : Recommender
     doc_topic_ : float32 array of shape (n_items, n_topics)
     topic_word_ : float32 array of shape (n_topics, n_words)
     history_ : DataFrame
@@ -146,6 +139,8 @@ class SVDARTM(TopicRecommender):
         n_factors: int | None = None,
         word_term: bool = True,
         n_passes: int = 30,
+        tokenizer: Tokenizer | None = None,
+        stop_words: StopWords = "english",
         n_threads: int | None = None,
         random_state: int | None = 0,
     ) -> None:
@@ -158,6 +153,8 @@ class SVDARTM(TopicRecommender):
         self.n_factors = n_factors
         self.word_term = word_term
         self.n_passes = n_passes
+        self.tokenizer = tokenizer
+        self.stop_words = stop_words
         self.n_threads = n_threads
         self.random_state = random_state
 
@@ -203,6 +200,8 @@ class SVDLDA(TopicRecommender):
         n_factors: int | None = None,
         word_term: bool = True,
         n_passes: int = 30,
+        tokenizer: Tokenizer | None = None,
+        stop_words: StopWords = "english",
         n_threads: int | None = None,
         random_state: int | None = 0,
     ) -> None:
@@ -216,6 +215,8 @@ class SVDLDA(TopicRecommender):
         self.n_factors = n_factors
         self.word_term = word_term
         self.n_passes = n_passes
+        self.tokenizer = tokenizer
+        self.stop_words = stop_words
         self.n_threads = n_threads
         self.random_state = random_state
 

@@ -5,21 +5,23 @@ import numpy as np
 from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em import infer_topics
+from svd_regularizer.models.model import Model
+from svd_regularizer.models.paper_scorer import PaperScorer
 from svd_regularizer.models.recommender import Recommender
-from svd_regularizer.models.scores import Scores
 from svd_regularizer.models.settings import Settings, Tau
-from svd_regularizer.svd.logistic import LogisticSVD, Priors
+from svd_regularizer.svd.logistic import LogisticSVD
+from svd_regularizer.svd.parameters import Priors
 from svd_regularizer.svd.pull import em_multiplier, gibbs_multiplier, pull_per_token
 
 
 class PaperMethod:
     def __init__(self, data: Dataset, n_topics: int, settings: Settings, *, sampled: bool) -> None:
-        self._data, self._n_threads = data, settings.n_threads
+        self._data, self._settings = data, settings
         self._lengths = data.corpus.counts.sum(axis=1)
         self._to_multiplier = gibbs_multiplier if sampled else em_multiplier
         self.history: list[dict[str, float]] = []
         self.set_tau(settings.tau)
-        self.svd = LogisticSVD(
+        self.svd = LogisticSVD.fresh(
             data.ratings,
             Priors.for_ratings(data.ratings),
             n_factors=settings.factors_for(data.ratings),
@@ -50,11 +52,11 @@ class PaperMethod:
             theta[unrated] = infer_topics(data.corpus.counts[unrated], topics.phi)
         svd.theta[:] = theta
         svd.run_until_settled()
-        svd.user_bias[:] += svd.mean
-        scores = Scores(svd.users, svd.items)
-        return Recommender(
-            data, Topics(theta, topics.phi), scores, scores, self.history, self._n_threads
-        )
+        is_personal = self._settings.taste == "user" and theta.size > 0
+        by_cluster = sum(svd.tastes[: -1 if is_personal else None], np.zeros_like(theta[:1]))
+        scorer = PaperScorer(svd.parameters(), by_cluster, is_personal)
+        model = Model(data, Topics(theta, topics.phi), scorer, list(self.history))
+        return Recommender(model, self._settings.n_threads)
 
 
 def taste_groups(data: Dataset, taste: str) -> list[np.ndarray]:

@@ -1,52 +1,72 @@
 """The trained recommender. It needs no topic engine and no BigARTM."""
 
-from typing import Any
+import warnings
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from scipy.special import expit
 
 from lda_baseline.checks import check_positive_integers
-from svd_regularizer.data.dataset import Dataset
-from svd_regularizer.data.tables import as_index, examples
-from svd_regularizer.engines.base import Topics
-from svd_regularizer.models.scores import Scores, best_columns
+from svd_regularizer.data.corpus import Corpus, Items, count_like
+from svd_regularizer.data.ratings import no_ratings, parse_ratings
+from svd_regularizer.data.tables import as_index, examples, find_columns
+from svd_regularizer.data.text import Tokenizer
+from svd_regularizer.data.users import parse_users
+from svd_regularizer.limits import check_memory
+from svd_regularizer.models import explaining
+from svd_regularizer.models.model import Model
+from svd_regularizer.models.saving import read_model, write_model
+from svd_regularizer.models.scores import best_columns
 from svd_regularizer.threads import map_tasks, using_threads
 
 _SCORES_PER_BLOCK = 2**22  # 16 MB for each thread
+_BYTES_PER_LISTED_ITEM = 64
+_NO_ROWS = np.array([], int)
 
 
-class Recommender:
-    """Probabilities, lists and topics from a trained model.
+class Serving:
+    """What a trained model does, for the estimators and for `Recommender` alike.
 
-    Attributes
-    ----------
-    user_ids, item_ids : pandas.Index
-    corpus : Corpus
-        The items' word counts, in the model's vocabulary.
-    doc_topic_ : float32 array of shape (n_items, n_topics)
-    topic_word_ : float32 array of shape (n_topics, n_words)
-    history_ : DataFrame
-        For each pass, `tau` and what the method measured.
+    An unknown id raises an error. A failed update leaves the model as it was.
     """
 
-    def __init__(
-        self,
-        data: Dataset,
-        topics: Topics,
-        likes: Scores,
-        lists: Scores,
-        history: list[dict[str, float]],
-        n_threads: int | None,
-    ) -> None:
-        if not all(np.isfinite(a).all() for s in (likes, lists) for a in (s.users, s.items)):
-            raise FloatingPointError("Training gave scores that are not finite. Lower tau.")
-        self.user_ids, self.item_ids = data.user_ids, data.corpus.item_ids
-        self.corpus = data.corpus
-        self.doc_topic_, self.topic_word_ = topics.theta, topics.phi.T
-        self.history_ = pd.DataFrame(history, index=pd.RangeIndex(1, len(history) + 1, name="pass"))
-        self.n_threads = n_threads
-        self._ratings, self._likes, self._lists = data.ratings, likes, lists
+    n_threads: int | None
+
+    @property
+    def _model(self) -> Model:
+        return self.model_
+
+    @property
+    def user_ids(self) -> pd.Index:
+        return self._model.data.user_ids
+
+    @property
+    def item_ids(self) -> pd.Index:
+        return self.corpus.item_ids
+
+    @property
+    def corpus(self) -> Corpus:
+        """The items' word counts, in the model's vocabulary."""
+        return self._model.data.corpus
+
+    @property
+    def doc_topic_(self) -> np.ndarray:
+        """θ, items × topics."""
+        return self._model.topics.theta
+
+    @property
+    def topic_word_(self) -> np.ndarray:
+        """φ, topics × words."""
+        return self._model.topics.phi.T
+
+    @property
+    def history_(self) -> pd.DataFrame:
+        """For each pass of training, `tau` and what the method measured."""
+        history = self._model.history
+        return pd.DataFrame(history, index=pd.RangeIndex(1, len(history) + 1, name="pass"))
 
     def predict_proba(self, user_ids: Any, item_ids: Any) -> np.ndarray:
         """Return P(like) for each pair. A single user or item is paired with all of the others."""
@@ -57,25 +77,38 @@ class Recommender:
                 "every pair, or a single user or item."
             )
         with using_threads(self.n_threads):
-            return expit(self._likes.of_pairs(*np.broadcast_arrays(users, items)).astype(float))
+            logits = self._model.scorer.likes.of_pairs(*np.broadcast_arrays(users, items))
+        return expit(logits.astype(float))
 
-    def recommend(self, user_ids: Any, k: int = 10, among: Any = None) -> pd.DataFrame:
-        """Return each user's best `k` items that they have not rated, from `among` if given.
+    def recommend(
+        self, user_ids: Any = None, k: int = 10, among: Any = None, exclude: Any = None
+    ) -> pd.DataFrame:
+        """Return each user's best `k` unrated items: `user_id`, `item_id`, `rank` and `score`.
 
-        The columns are `user_id`, `item_id`, `rank` (from 1) and `score`.
+        `user_ids` is one id, several, or None for all. `among` lists the items to choose from.
+        `exclude` lists items to leave out for everyone, or is a table of `user_id` and `item_id`.
         """
         check_positive_integers(k=k)
-        users = pd.unique(self._user_rows(user_ids))
-        items, lists, rated = np.arange(len(self.item_ids)), self._lists, self._ratings[users]
-        if among is not None:
-            items = np.unique(self._item_rows(among))
-            lists, rated = lists.among(items), rated[:, items]
+        users = pd.unique(self._user_rows(self.user_ids if user_ids is None else user_ids))
+        lists, closed = self._model.scorer.lists, self._model.data.ratings[users]
+        items = (
+            np.arange(len(self.item_ids)) if among is None else np.unique(self._item_rows(among))
+        )
+        if isinstance(exclude, pd.DataFrame):
+            closed = abs(closed) + self._pair_matrix(exclude)[users]
+        elif exclude is not None:
+            items = np.setdiff1d(items, self._item_rows(exclude))
+        if len(items) < len(self.item_ids):
+            lists, closed = lists.among(items), closed[:, items]
+        n_bytes = _BYTES_PER_LISTED_ITEM * len(users) * min(int(k), len(items))
+        if n_bytes > _SCORES_PER_BLOCK:
+            check_memory(n_bytes, f"Listing {k} items for each user", "Ask for fewer at a time.")
         step = max(1, _SCORES_PER_BLOCK // max(1, len(items)))
 
         def best(start: int) -> tuple[np.ndarray, ...]:
             block = users[start : start + step]
             scores = lists.of_users(block)
-            scores[rated[start : start + step].nonzero()] = -np.inf
+            scores[closed[start : start + step].nonzero()] = -np.inf
             rows, columns, ranks = best_columns(scores, k)
             return block[rows], items[columns], ranks, scores[rows, columns]
 
@@ -85,28 +118,112 @@ class Recommender:
         listed = {"user_id": self.user_ids[user], "item_id": self.item_ids[item]}
         return pd.DataFrame({**listed, "rank": rank, "score": score.astype(float)})
 
+    def explain(self, user_id: Any, item_id: Any, n: int = 5) -> pd.DataFrame:
+        """Return the parts of the score that `recommend` gives: `kind`, `name`, `contribution`.
+
+        The `n` largest past likes, topics and words are named, and the rest of each are summed.
+        """
+        check_positive_integers(n=n)
+        (user,), (item,) = self._user_rows([user_id]), self._item_rows([item_id])
+        return explaining.explain(self._model, user, item, n)
+
+    def topic_tastes(self, user_id: Any) -> pd.DataFrame:
+        """Return the topics from most liked to most disliked: `topic`, `words` and `taste`.
+
+        `taste` is how far above the user's average score the topic's items lie.
+        """
+        return explaining.topic_tastes(self._model, *self._user_rows([user_id]))
+
+    def similar_items(self, item_id: Any, k: int = 10) -> pd.DataFrame:
+        """Return the `k` items whose texts are most alike: `item_id`, `rank` and `similarity`."""
+        check_positive_integers(k=k)
+        (item,), has_text = self._item_rows([item_id]), np.diff(self.corpus.counts.indptr) > 0
+        if not has_text[item]:
+            raise ValueError(f"Item {item_id!r} has no known word to compare. Give it a text.")
+        likeness = np.where(has_text, self._model.scorer.likeness(self.doc_topic_, item), -np.inf)
+        likeness[item] = -np.inf
+        _, items, ranks = best_columns(likeness[None], k)
+        similar = {"item_id": self.item_ids[items], "rank": ranks}
+        return pd.DataFrame({**similar, "similarity": likeness[items].astype(float)})
+
     def top_words(self, n: int = 10) -> pd.DataFrame:
         """Return each topic's `n` likeliest words: `topic`, `rank`, `word` and `probability`."""
         check_positive_integers(n=n)
-        topics, words, ranks = best_columns(np.ascontiguousarray(self.topic_word_), n)
-        table = pd.DataFrame(
-            {"topic": topics, "rank": ranks, "word": self.corpus.vocabulary[words]}
+        return explaining.top_words(self._model, n)
+
+    def add_items(self, items: Items) -> Self:
+        """Make new texts recommendable, with no refit. Words that `fit` never saw are ignored."""
+        model, added = self._model, count_like(items, self.corpus)
+        wordless = added.item_ids[np.diff(added.counts.indptr) == 0]
+        if len(wordless):
+            warnings.warn(
+                f"{len(wordless)} of {len(added)} new items ({examples(wordless)}) have no word "
+                "that the model knows, so their texts tell it nothing.",
+                stacklevel=2,
+            )
+        data = model.data.with_items(added)
+        with using_threads(self.n_threads):
+            rows = data.corpus.item_ids.get_indexer(added.item_ids)
+            self.model_: Model = model.updated(data, _NO_ROWS, rows)
+        return self
+
+    def add_ratings(self, ratings: pd.DataFrame | None, users: pd.DataFrame | None = None) -> Self:
+        """Fit new or known users and items to more ratings, with no refit of the others.
+
+        Ratings are on the scale of `fit`, and a table with no `rating` column holds likes.
+        `users` gives attributes; to add users who have nothing else, pass None for `ratings`.
+        """
+        model, attributes = self._model, parse_users(users)
+        model.data.clustering.check_columns(attributes)
+        if ratings is None:
+            ratings = no_ratings()
+        else:
+            ratings = parse_ratings(ratings, model.like_from, needs_scale=False)
+        data = model.data.with_ratings(ratings, attributes)
+        raters, described = (
+            data.user_ids.get_indexer(as_index(ids))
+            for ids in (ratings["user_id"], attributes.index)
         )
-        return table.assign(probability=self.topic_word_[topics, words].astype(float))
+        rated = np.unique(data.corpus.item_ids.get_indexer(as_index(ratings["item_id"])))
+        with using_threads(self.n_threads):
+            self.model_ = model.updated(data, np.union1d(raters, described), rated)
+        return self
+
+    def save(self, path: str | Path) -> None:
+        """Write one file that `load` opens. If this fails, a file already there is untouched."""
+        write_model(self._model, Path(path))
+
+    def _pair_matrix(self, pairs: pd.DataFrame) -> sp.csr_array:
+        pairs = find_columns(pairs, "exclude", ["user_id", "item_id"])
+        cells = self._user_rows(pairs["user_id"]), self._item_rows(pairs["item_id"])
+        return sp.csr_array((np.ones(len(pairs)), cells), self._model.data.ratings.shape)
 
     def _user_rows(self, user_ids: Any) -> np.ndarray:
-        return _rows(self.user_ids, user_ids, "user", "in the ratings or the users table")
+        return _rows(self.user_ids, user_ids, "user", "their ratings or attributes (add_ratings")
 
     def _item_rows(self, item_ids: Any) -> np.ndarray:
-        return _rows(self.item_ids, item_ids, "item", "among the items")
+        return _rows(self.item_ids, item_ids, "item", "their texts (add_items")
 
 
-def _rows(known: pd.Index, ids: Any, kind: str, place: str) -> np.ndarray:
+class Recommender(Serving):
+    """A trained model on its own, as `load` and `SVDRegularizer.recommender` return it."""
+
+    def __init__(self, model: Model, n_threads: int | None = None) -> None:
+        self.model_, self.n_threads = model, n_threads
+
+
+def load(path: str | Path, tokenizer: Tokenizer | None = None) -> Recommender:
+    """Open a saved model. One fitted with your own `tokenizer` needs it again to add texts."""
+    return Recommender(read_model(Path(path), tokenizer))
+
+
+def _rows(known: pd.Index, ids: Any, kind: str, remedy: str) -> np.ndarray:
     ids = as_index(ids)
     rows = known.get_indexer(ids)
     if (rows < 0).any():
         raise ValueError(
             f"Unknown {kind} id(s) {examples(ids[rows < 0].unique())}; known ones look like "
-            f"{examples(known)}. Check the spelling and type, or list them {place} at fit."
+            f"{examples(known)}. Check the spelling and type, or first add {remedy}, or the "
+            "update command)."
         )
     return rows

@@ -1,10 +1,12 @@
 """Scores as a product of user vectors and item vectors, plus a term for shared words."""
 
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 import scipy.sparse as sp
 
+from svd_regularizer.data.sparse import with_rows
 from svd_regularizer.threads import map_row_blocks, map_tasks
 
 _FLOATS_PER_BLOCK = 2**22
@@ -14,9 +16,9 @@ _FLOATS_PER_BLOCK = 2**22
 class WordScores:
     """`score[i, a] = Σ_b history[i, b] · (words[b] · targets[a])`, over `i`'s rated items."""
 
-    history: sp.csr_array  # users × items
-    words: sp.csr_array  # items × words
-    targets: sp.csr_array  # scored items × words
+    history: Annotated[sp.csr_array, "users items"]
+    words: Annotated[sp.csr_array, "items words"]
+    targets: Annotated[sp.csr_array, "items words"]  # the items to score
 
     def profiles(self, users: np.ndarray) -> np.ndarray:
         return (self.history[users] @ self.words).toarray()
@@ -54,8 +56,8 @@ class WordScores:
 class Scores:
     """`score[i, a] = users[i] · items[a]`, plus any word term, in float32."""
 
-    users: np.ndarray
-    items: np.ndarray
+    users: Annotated[np.ndarray, "users _width"]
+    items: Annotated[np.ndarray, "items _width"]
     words: WordScores | None = None
 
     def of_pairs(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
@@ -64,6 +66,19 @@ class Scores:
 
         scores = np.concatenate(map_row_blocks(score, len(users)))
         return scores + self.words.of_pairs(users, items) if self.words else scores
+
+    def patched(self, users: np.ndarray, items: np.ndarray, patch: "Scores") -> "Scores":
+        """Return these scores with the given rows, old or new, taken from `patch`."""
+        words = None
+        if self.words and patch.words:
+            history = with_rows(self.words.history, users, patch.words.history)
+            targets = with_rows(self.words.targets, items, patch.words.targets)
+            words = WordScores(history, patch.words.words, targets)
+        return Scores(
+            with_rows(self.users, users, patch.users),
+            with_rows(self.items, items, patch.items),
+            words,
+        )
 
     def among(self, items: np.ndarray) -> "Scores":
         words = self.words and replace(self.words, targets=self.words.targets[items])

@@ -9,6 +9,8 @@ from svd_regularizer.threads import matmul, run_over_rows
 
 def dot_entries(pattern: sp.csr_array, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Return `left[row] · right[column]` for each stored entry of `pattern`."""
+    _check_shape(pattern, len(left), len(right))
+    _check_shape(left, len(left), right.shape[1])
     products = np.empty(pattern.nnz, np.float32)
     run_over_rows(
         kernels.dot_entries, pattern.indptr, pattern.indices, _dense(left), _dense(right), products
@@ -18,6 +20,7 @@ def dot_entries(pattern: sp.csr_array, left: np.ndarray, right: np.ndarray) -> n
 
 def multiply(matrix: sp.csr_array, dense: np.ndarray) -> np.ndarray:
     """Return `matrix @ dense` in float32."""
+    _check_shape(matrix, matrix.shape[0], len(dense))
     product = np.zeros((matrix.shape[0], dense.shape[1]), np.float32)
     values = _dense(matrix.data)
     run_over_rows(
@@ -59,6 +62,7 @@ def solve_rows(
     residual and curvature, and `w` is the row's Gram weight. A change of basis makes the ridge
     the identity and `gram` diagonal, so one step of the solver costs only the row's entries.
     """
+    _check_shape(residuals, len(gradient), len(design))
     whiten = ridge**-0.5
     eigenvalues, eigenvectors = np.linalg.eigh(gram * np.outer(whiten, whiten))
     basis = whiten[:, None] * eigenvectors
@@ -76,6 +80,11 @@ def solve_rows(
         solution,
     )
     return matmul(solution, basis.T)
+
+
+def _check_shape(matrix: np.ndarray | sp.csr_array, n_rows: int, n_columns: int) -> None:
+    if matrix.shape != (n_rows, n_columns):  # the kernels check no bounds
+        raise ValueError(f"Expected {n_rows} × {n_columns} entries; got {matrix.shape}.")
 
 
 def _dense(array: np.ndarray) -> np.ndarray:

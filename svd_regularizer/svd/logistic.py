@@ -2,13 +2,14 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import expit
 
+from svd_regularizer.data.sparse import ratings_per_item, ratings_per_user
 from svd_regularizer.svd.algebra import Grouping, dot_entries, multiply, solve_rows
+from svd_regularizer.svd.parameters import SVD, Priors
 from svd_regularizer.threads import gram, matmul
 
 _SOLVER_STEPS = 2
@@ -17,33 +18,8 @@ _OVERSHOOT = np.float32(1.5)
 _UNRATED_LOGIT = -3.0
 
 
-@dataclass(frozen=True)
-class Priors:
-    """The objective's weights: a ridge on each kind of parameter, and the pull on unrated cells."""
-
-    bias: float
-    factors: float
-    taste: float
-    unrated: float = 0.0
-
-    @classmethod
-    def for_ratings(cls, ratings: sp.csr_array) -> "Priors":
-        """Scale the priors to the data, so that one set of defaults serves sparse and dense.
-
-        The factors' ridge follows the largest singular value of pure noise on this many ratings.
-        With likes alone, the unrated cells together weigh as much as the likes.
-        """
-        n_users = max(1, int(np.count_nonzero(np.diff(ratings.indptr))))
-        n_items = max(1, int(np.count_nonzero(np.bincount(ratings.indices))))
-        noise = float(np.sqrt(ratings.nnz / n_users) + np.sqrt(ratings.nnz / n_items))
-        if (ratings.data < 0).any():
-            return cls(bias=1.0, factors=0.75 * noise, taste=1.0)
-        density = float(max(ratings.nnz, 1) / (n_users * n_items))
-        return cls(bias=10.0, factors=0.35 * max(noise, 2), taste=0.2, unrated=density)
-
-
-class LogisticSVD:
-    """Parameters and training state of the SVD.
+class LogisticSVD(SVD):
+    """An SVD in training. It changes the arrays of `start` in place.
 
     Training raises `R − ridge`, where `R = Σ_ratings log σ(±r_ia) − (u/2) Σ_cells (r_ia − μ)²`.
     The last sum runs over every rater and every rated item. It is there when `u`, the prior's
@@ -56,12 +32,38 @@ class LogisticSVD:
     ----------
     ratings : CSR array of shape (n_users, n_items)
         +1 for a like and −1 for a dislike.
+    start : SVD
     taste_groups : sequence of integer arrays of shape (n_users,)
-        `l_i` is the sum of one vector from each of these groupings of the users.
+        `l_i` is its starting value plus one vector from each of these groupings of the users.
     """
 
     def __init__(
-        self,
+        self, ratings: sp.csr_array, start: SVD, taste_groups: Sequence[np.ndarray] = ()
+    ) -> None:
+        if ratings.shape != (len(start.users), len(start.items)):
+            raise ValueError(f"The ratings are {ratings.shape}, which the SVD does not match.")
+        super().__init__(start.users, start.items, start.mean, start.n_factors, start.priors)
+        n_users, n_items = ratings.shape
+        self.ratings, self._liked = ratings, (ratings.data > 0).astype(np.float32)
+        self.is_rater, self.is_rated = ratings_per_user(ratings) > 0, ratings_per_item(ratings) > 0
+        raters = np.repeat(np.arange(n_users), ratings_per_user(ratings))
+        self._by_user = Grouping(raters, ratings.indices, (n_users, n_items))
+        self._by_item = Grouping(ratings.indices, raters, (n_items, n_users))
+        self._user_block = slice(0, self.n_factors + 1)
+        self._item_block = slice(1, self.n_factors + 2)
+        self._topic_block = slice(self.n_factors + 2, None)
+
+        n_topics = self.theta.shape[1]
+        self._taste_groups = list(taste_groups) if n_topics else []
+        self.tastes = [np.zeros((g.max() + 1, n_topics), np.float32) for g in self._taste_groups]
+        self._by_group = [
+            Grouping(groups[raters], ratings.indices, (groups.max() + 1, n_items))
+            for groups in self._taste_groups
+        ]
+
+    @classmethod
+    def fresh(
+        cls,
         ratings: sp.csr_array,
         priors: Priors,
         *,
@@ -69,75 +71,31 @@ class LogisticSVD:
         n_topics: int = 0,
         taste_groups: Sequence[np.ndarray] = (),
         random_state: int | np.random.Generator | None = 0,
-    ) -> None:
-        n_users, n_items = ratings.shape
-        self.ratings, self.priors = ratings, priors
-        self._liked = (ratings.data > 0).astype(np.float32)
-        raters = np.repeat(np.arange(n_users), np.diff(ratings.indptr))
-        self._is_rater = np.diff(ratings.indptr) > 0
-        self.is_rated = np.bincount(ratings.indices, minlength=n_items) > 0
-        self._by_user = Grouping(raters, ratings.indices, (n_users, n_items))
-        self._by_item = Grouping(ratings.indices, raters, (n_items, n_users))
+    ) -> "LogisticSVD":
+        """Start from small random item factors."""
+        share = ((ratings.data > 0).sum() + 1) / (ratings.nnz + 2)
+        mean = _UNRATED_LOGIT if priors.unrated else float(np.log(share / (1 - share)))
+        svd = cls(
+            ratings, SVD.blank(ratings.shape, n_factors, n_topics, mean, priors), taste_groups
+        )
+        noise = np.random.default_rng(random_state).standard_normal(svd.item_factors.shape, "f")
+        svd.item_factors[:] = 0.1 * noise * svd.is_rated[:, None]
+        return svd
 
-        # r_ia = μ + users[i] · items[a], with users = [b_i p_i 1 l_i] and items = [1 q_a b_a θ_a].
-        self._user_block, self._item_block = slice(0, n_factors + 1), slice(1, n_factors + 2)
-        self._topic_block = slice(n_factors + 2, None)
-        self.users = np.zeros((n_users, n_factors + 2 + n_topics), np.float32)
-        self.items = np.zeros((n_items, n_factors + 2 + n_topics), np.float32)
-        self.users[:, n_factors + 1] = self.items[:, 0] = 1
-        noise = np.random.default_rng(random_state).standard_normal((n_items, n_factors), "f")
-        self.item_factors[:] = 0.1 * noise * self.is_rated[:, None]
-        share = (self._liked.sum() + 1) / (ratings.nnz + 2)
-        self.mean = _UNRATED_LOGIT if priors.unrated else float(np.log(share / (1 - share)))
-
-        self._taste_groups = list(taste_groups) if n_topics else []
-        self._tastes = [np.zeros((g.max() + 1, n_topics), np.float32) for g in self._taste_groups]
-        self._by_group = [
-            Grouping(groups[raters], ratings.indices, (groups.max() + 1, n_items))
-            for groups in self._taste_groups
-        ]
-
-    @property
-    def user_bias(self) -> np.ndarray:
-        return self.users[:, 0]
-
-    @property
-    def item_bias(self) -> np.ndarray:
-        return self.items[:, self._user_block.stop]
-
-    @property
-    def user_factors(self) -> np.ndarray:
-        return self.users[:, 1 : self._user_block.stop]
-
-    @property
-    def item_factors(self) -> np.ndarray:
-        return self.items[:, 1 : self._user_block.stop]
-
-    @property
-    def taste(self) -> np.ndarray:
-        """`l_i`, users × topics."""
-        return self.users[:, self._topic_block]
-
-    @property
-    def theta(self) -> np.ndarray:
-        """`θ_a`, items × topics. Assign to it in place."""
-        return self.items[:, self._topic_block]
+    def parameters(self) -> SVD:
+        return SVD(self.users, self.items, self.mean, self.n_factors, self.priors)
 
     def copy(self) -> "LogisticSVD":
         """Return an SVD that trains apart from this one."""
         twin = copy.copy(self)
         twin.users, twin.items = self.users.copy(), self.items.copy()
-        twin._tastes = [tastes.copy() for tastes in self._tastes]
+        twin.tastes = [tastes.copy() for tastes in self.tastes]
         return twin
 
-    def continued_on(self, ratings: sp.csr_array) -> "LogisticSVD":
-        """Return an SVD without topics for other ratings, starting from these parameters."""
-        n_factors = self.user_factors.shape[1]
-        svd = LogisticSVD(ratings, Priors.for_ratings(ratings), n_factors=n_factors)
-        svd.users[svd._is_rater] = self.users[svd._is_rater]
-        svd.items[svd.is_rated] = self.items[svd.is_rated]
-        svd.mean = self.mean
-        return svd
+    def update_users(self) -> None:
+        for level in range(len(self.tastes)):
+            self._update_tastes(level)
+        self._update_side(self.users, self._user_block, self._ridge())
 
     def update_items(self) -> None:
         self._update_side(self.items, self._item_block, self._ridge()[::-1])
@@ -147,9 +105,7 @@ class LogisticSVD:
 
     def run_pass(self) -> None:
         """Improve the tastes, then each user's parameters, then each item's."""
-        for level in range(len(self._tastes)):
-            self._update_tastes(level)
-        self._update_side(self.users, self._user_block, self._ridge())
+        self.update_users()
         self.update_items()
         self._pool_biases()
 
@@ -172,12 +128,12 @@ class LogisticSVD:
         """Return `R` less the ridge penalties."""
         value = -np.logaddexp(0, -self.ratings.data * self._logits()).sum(dtype=np.float64)
         if self.priors.unrated:
-            users, items = self.users[self._is_rater], self.items[self.is_rated]
+            users, items = self.users[self.is_rater], self.items[self.is_rated]
             value -= self.priors.unrated / 2 * np.vdot(gram(users, users), gram(items, items))
         penalised = [
             (self.priors.bias, [self.user_bias, self.item_bias]),
             (self.priors.factors, [self.user_factors, self.item_factors]),
-            (self.priors.taste, self._tastes),
+            (self.priors.taste, self.tastes),
         ]
         for ridge, arrays in penalised:
             value -= ridge / 2 * sum(np.square(a).sum(dtype=np.float64) for a in arrays)
@@ -194,9 +150,9 @@ class LogisticSVD:
 
     def _unrated_gradient(self, side: np.ndarray, block: slice) -> tuple[np.ndarray, np.ndarray]:
         """Return the all-cells sum's gradient in `side[:, block]`, and its Gram matrix."""
-        other, in_sum, is_active = self.items, self.is_rated, self._is_rater
+        other, in_sum, is_active = self.items, self.is_rated, self.is_rater
         if side is self.items:
-            other, in_sum, is_active = self.users, self._is_rater, self.is_rated
+            other, in_sum, is_active = self.users, self.is_rater, self.is_rated
         other = other if in_sum.all() else other[in_sum]
         products = gram(other, other[:, block])
         if not self.priors.unrated:
@@ -224,8 +180,8 @@ class LogisticSVD:
         )
 
     def _update_tastes(self, level: int) -> None:
-        groups, tastes = self._taste_groups[level], self._tastes[level]
-        raters = np.flatnonzero(self._is_rater)
+        groups, tastes = self._taste_groups[level], self.tastes[level]
+        raters = np.flatnonzero(self.is_rater)
         members = sp.csr_array(
             (np.ones(len(raters), np.float32), (groups[raters], raters)),
             shape=(len(tastes), len(groups)),
@@ -253,14 +209,14 @@ class LogisticSVD:
         priors = self.priors
         if not priors.unrated:
             for bias, is_active in (
-                (self.user_bias, self._is_rater),
+                (self.user_bias, self.is_rater),
                 (self.item_bias, self.is_rated),
             ):
                 shift = bias[is_active].mean()
                 bias[is_active] -= shift
                 self.mean += float(shift)
-        if self._tastes and len(self._tastes[0]) == 1:
-            theta, shared = self.theta[self.is_rated], self._tastes[0][0]
+        if self.tastes and len(self.tastes[0]) == 1:
+            theta, shared = self.theta[self.is_rated], self.tastes[0][0]
             change = np.linalg.solve(
                 priors.bias * gram(theta, theta) + priors.taste * np.eye(len(shared)),
                 priors.bias * (self.item_bias[self.is_rated] @ theta) - priors.taste * shared,

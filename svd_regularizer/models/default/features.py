@@ -1,14 +1,14 @@
 """An item's text as numbers: weighted words, topics and length."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from svd_regularizer.data.sparse import keep_entries, scale_rows, with_values
 from svd_regularizer.engines.base import Topics
-from svd_regularizer.engines.em import Documents
+from svd_regularizer.engines.em import Documents, infer_topics
 
 _SMOOTHING = 0.1
 # Few iterations leave a text's topics spread out, which predicts better than their fixed point.
@@ -17,6 +17,11 @@ _ITERATIONS = 3
 
 def left_out_topics(documents: Documents, topics: Topics) -> Topics:
     return documents.infer_left_out(topics, _SMOOTHING, _ITERATIONS)
+
+
+def new_topics(counts: sp.csr_array, left_out_phi: np.ndarray) -> np.ndarray:
+    """Return for texts outside the corpus what `left_out_topics` gives for those in it."""
+    return infer_topics(counts, left_out_phi, _ITERATIONS)
 
 
 class Features(NamedTuple):
@@ -37,9 +42,9 @@ class Features(NamedTuple):
 class FeatureScales:
     """What a corpus says about how to weigh any text's words, topics and length."""
 
-    idf: np.ndarray
-    topic_mean: np.ndarray
-    length: np.ndarray  # the mean and spread of log length
+    idf: Annotated[np.ndarray, "words"]
+    topic_mean: Annotated[np.ndarray, "topics"]
+    length: Annotated[np.ndarray, "2"]  # the mean and spread of log length
 
     @classmethod
     def learn(cls, counts: sp.csr_array, theta: np.ndarray, word_term: bool) -> "FeatureScales":
@@ -55,10 +60,11 @@ class FeatureScales:
         words = keep_entries(words, words.data > 0)
         words = scale_rows(words, words.power(2).sum(axis=1).clip(1e-30) ** -0.5)
         lengths = counts.sum(axis=1)
-        topics = unit_rows(np.sqrt(theta) - self.topic_mean)
-        topics[lengths == 0] = 0
         length = ((np.log1p(lengths) - self.length[0]) / self.length[1]).clip(-3, 3)
-        return Features(words, topics, length)
+        return Features(words, self.topics(theta, lengths), length)
+
+    def topics(self, theta: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        return unit_rows(np.sqrt(theta) - self.topic_mean) * (lengths > 0)[:, None]
 
 
 def unit_rows(matrix: np.ndarray) -> np.ndarray:

@@ -11,11 +11,13 @@ from svd_regularizer.models.default.factors import Factors
 from svd_regularizer.models.default.features import FeatureScales, left_out_topics
 from svd_regularizer.models.default.neighbours import find_neighbours, rare_word_index
 from svd_regularizer.models.default.objectives import sample_likes, sample_lists
+from svd_regularizer.models.default.scorer import DefaultScorer
 from svd_regularizer.models.default.tastes import Tastes
 from svd_regularizer.models.default.terms import prior_weights
 from svd_regularizer.models.default.validation import validation_splits
-from svd_regularizer.models.default.vectors import make_vectors
+from svd_regularizer.models.default.vectors import fit_vectors
 from svd_regularizer.models.default.weighting import LIKE_SPREADS, LIST_SPREADS, fit_weights
+from svd_regularizer.models.model import Model
 from svd_regularizer.models.recommender import Recommender
 from svd_regularizer.models.settings import Settings, Tau
 from svd_regularizer.progress import progress
@@ -71,8 +73,9 @@ class DefaultMethod:
     def recommender(self, topics: Topics) -> Recommender:
         data, settings = self._data, self._settings
         rng, counts = np.random.default_rng(self._final_seed), data.corpus.counts
-        theta = left_out_topics(self._documents, topics).theta
-        features = FeatureScales.learn(counts, theta, settings.word_term).apply(counts, theta)
+        theta, left_out_phi = left_out_topics(self._documents, topics)
+        scales = FeatureScales.learn(counts, theta, settings.word_term)
+        features = scales.apply(counts, theta)
         index = rare_word_index(features.words)
         neighbours = find_neighbours(features.words, np.arange(len(theta)), index)
 
@@ -81,7 +84,7 @@ class DefaultMethod:
         for split in progress(self._splits, "Weighing the terms", "split"):
             is_first = split is self._splits[0]
             factors = self._factors if is_first else Factors.fit(split.shown, settings, rng)
-            vectors = make_vectors(factors, features, neighbours, data.user_levels)
+            *_, vectors = fit_vectors(factors, features, neighbours, data.user_levels)
             like_samples.append(sample_likes(split, likes, vectors, rng))
             list_samples.append(sample_lists(split, lists, vectors, len(self._splits), rng))
         if self._splits:
@@ -89,8 +92,20 @@ class DefaultMethod:
             lists = fit_weights(lists, list_samples, LIST_SPREADS)
 
         factors = self._factors.refit(data.ratings)
-        vectors = make_vectors(factors, features, neighbours, data.user_levels)
-        scores = likes.scores(vectors), lists.scores(vectors)
-        return Recommender(
-            data, Topics(theta, topics.phi), *scores, self.history, settings.n_threads
+        maps, pools, vectors = fit_vectors(factors, features, neighbours, data.user_levels)
+        scorer = DefaultScorer(
+            likes=likes.scores(vectors),
+            lists=lists.scores(vectors),
+            like_weights=likes,
+            list_weights=lists,
+            choice=factors.choice,
+            opinion=factors.opinion,
+            left_out_phi=left_out_phi,
+            scales=scales,
+            maps=maps,
+            pools=pools,
+            words=features.words,
+            places=vectors.items["place"],
         )
+        topics = Topics(theta, topics.phi)
+        return Recommender(Model(data, topics, scorer, list(self.history)), settings.n_threads)

@@ -1,7 +1,8 @@
 """The terms of a score, and their weights."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -62,7 +63,7 @@ def prior_weights(has_dislikes: bool, word_term: bool) -> tuple["Weights", "Weig
 
 def term_scores(term: Term, vectors: Vectors) -> Scores | WordScores:
     if term.item == WORDS:
-        return WordScores(vectors.histories[term.user], vectors.words, vectors.words)
+        return WordScores(vectors.histories[term.user], vectors.all_words, vectors.words)
     return Scores(vectors.users[term.user], vectors.items[term.item])
 
 
@@ -77,8 +78,8 @@ class Weights:
     """A term's weight is its `by_item` line at `n_a` times its `by_user` line at `n_i`."""
 
     terms: list[Term]
-    by_item: np.ndarray  # knots × terms
-    by_user: np.ndarray  # knots × terms; terms with one user vector have one line
+    by_item: Annotated[np.ndarray, "7 _terms"]  # a row for each knot
+    by_user: Annotated[np.ndarray, "7 _terms"]  # terms with one user vector have one line
 
     @classmethod
     def prior(cls, terms: list[Term]) -> "Weights":
@@ -95,8 +96,20 @@ class Weights:
         for k, term in enumerate(self.terms):
             if term.item == WORDS:
                 history = scale_rows(vectors.histories[term.user], by_user[:, k])
-                words = WordScores(history, vectors.words, scale_rows(vectors.words, by_item[:, k]))
+                words = WordScores(
+                    history, vectors.all_words, scale_rows(vectors.words, by_item[:, k])
+                )
                 continue
             users[term.user] = vectors.users[term.user] * by_user[:, [k]]
             items[term.user] = items.get(term.user, 0) + vectors.items[term.item] * by_item[:, [k]]
         return Scores(np.hstack(list(users.values())), np.hstack(list(items.values())), words)
+
+    def columns(self, widths: dict[str, int]) -> dict[str, slice]:
+        """Return where each user vector lies in the matrices that `scores` builds."""
+        names = dict.fromkeys(term.user for term in self.terms if term.item != WORDS)
+        ends = np.cumsum([0, *(widths[name] for name in names)]).tolist()
+        return {name: slice(*span) for name, span in zip(names, pairwise(ends), strict=True)}
+
+    def for_user(self, name: str, n_ratings: np.ndarray) -> np.ndarray:
+        """Return the weight of a user vector for users with these numbers of ratings."""
+        return knot_shares(n_ratings) @ self.by_user[:, [t.user for t in self.terms].index(name)]

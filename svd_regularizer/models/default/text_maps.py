@@ -1,11 +1,11 @@
 """Linear maps from an item's text to what its ratings would say about it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from svd_regularizer.data.sparse import ratings_per_item, scale_rows
+from svd_regularizer.data.sparse import likes_of, ratings_per_item, scale_rows
 from svd_regularizer.models.default.factors import Factors
 from svd_regularizer.models.default.features import Features, unit_rows
 from svd_regularizer.models.default.ridge import fit_ridge
@@ -21,8 +21,8 @@ _WORD_SHRINKAGE = 0.5
 
 
 class LinearMap(NamedTuple):
-    words: np.ndarray  # words × outputs
-    dense: np.ndarray  # columns of `Features.dense` × outputs
+    words: Annotated[np.ndarray, "words _outputs"]
+    dense: Annotated[np.ndarray, "dense_features _outputs"]
 
     @classmethod
     def fit(
@@ -42,8 +42,8 @@ class LinearMap(NamedTuple):
 class Frame(NamedTuple):
     """Centres vectors and half whitens them, so that niche directions count beside broad ones."""
 
-    centre: np.ndarray
-    axes: np.ndarray
+    centre: Annotated[np.ndarray, "factors"]
+    axes: Annotated[np.ndarray, "factors factors"]
 
     @classmethod
     def fit(cls, vectors: np.ndarray) -> "Frame":
@@ -92,7 +92,7 @@ class TextMaps:
                 known, factors.opinion.item_bias[rated, None], noise, _NARROW_STEPS
             )
         # On a log scale the few items that draw most likes would count no more than the rest.
-        roots = np.sqrt(ratings_per_item(factors.choice.ratings)[rated, None])
+        roots = np.sqrt(ratings_per_item(likes_of(factors.ratings))[rated, None])
         roots = (roots - roots.mean()) / (roots.std() + 1e-9)
         noise = np.full(len(rated), _FAME_NOISE)
         fame = LinearMap.fit(_stretched(known), roots, noise, _NARROW_STEPS)

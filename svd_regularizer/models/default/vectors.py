@@ -19,73 +19,104 @@ _POPULARITY_DISCOUNT = 0.3
 _RATINGS_TO_TRUST_A_USER, _RATINGS_TO_TRUST_SURPRISES = 5, 20
 
 
+Named = dict[str, np.ndarray]
+Rows = np.ndarray | slice
+
+
 @dataclass(frozen=True)
 class Vectors:
-    users: dict[str, np.ndarray]
-    items: dict[str, np.ndarray]
-    histories: dict[str, sp.csr_array]  # users × items: a weight for each rating
+    """Vectors for some users and some items."""
+
+    users: Named
+    items: Named
+    histories: dict[str, sp.csr_array]  # these users × all items: a weight for each rating
     words: sp.csr_array
+    all_words: sp.csr_array
     n_user_ratings: np.ndarray
     n_item_ratings: np.ndarray
 
 
-def make_vectors(
+def fit_vectors(
     factors: Factors, features: Features, neighbours: sp.csr_array, user_levels: sp.csr_array
-) -> Vectors:
+) -> tuple[TextMaps, Named, Vectors]:
+    """Return the text maps, what attributes say about each user vector, and everyone's vectors."""
     maps, n_ratings = TextMaps.fit(features, factors), ratings_per_user(factors.ratings)
-    items = _item_vectors(maps, factors, features, neighbours)
-    histories = _histories(factors)
-    users = {
-        "choice": factors.choice.user_factors,
-        "liked places": multiply(histories["likes"], items["place"]),
-        "liked topics": multiply(histories["likes"], items["topics"]),
-    }
-    if factors.opinion:
-        users["bias"] = factors.opinion.user_bias[:, None]
-        users["opinion"] = factors.opinion.user_factors
-        users["surprising places"] = multiply(histories["surprises"], items["place"])
-    doubt = (_RATINGS_TO_TRUST_A_USER / (_RATINGS_TO_TRUST_A_USER + n_ratings)).astype("f")
-    for name, own in users.items():
-        pool = fit_pool(user_levels[n_ratings > 0], own[n_ratings > 0])
-        users[name] = own + doubt[:, None] * pooled(user_levels, pool)
-    users["one"] = np.ones((len(n_ratings), 1), np.float32)
-    return Vectors(users, items, histories, features.words, n_ratings, factors.n_item_ratings)
+    items = item_vectors(maps, factors, slice(None), features, neighbours)
+    weights = histories(factors, slice(None))
+    own = own_vectors(factors, slice(None), weights, items["place"], items["topics"])
+    is_rater = n_ratings > 0
+    pools = {name: fit_pool(user_levels[is_rater], own[name][is_rater]) for name in own}
+    users, words = user_vectors(own, pools, user_levels, n_ratings), features.words
+    return (
+        maps,
+        pools,
+        Vectors(users, items, weights, words, words, n_ratings, factors.n_item_ratings),
+    )
 
 
-def _item_vectors(
-    maps: TextMaps, factors: Factors, features: Features, neighbours: sp.csr_array
-) -> dict[str, np.ndarray]:
+def item_vectors(
+    maps: TextMaps, factors: Factors, rows: Rows, features: Features, neighbours: sp.csr_array
+) -> Named:
+    """`features` and `neighbours` are those of the items in `rows`."""
     choice, is_rated = factors.choice.item_factors, factors.n_item_ratings > 0
     shares = rated_shares(neighbours, is_rated)
     near = multiply(shares, choice) - shares.sum(axis=1)[:, None] * maps.choice_frame.centre
     items = {
-        "one": np.ones((len(choice), 1), np.float32),
+        "one": np.ones((len(near), 1), np.float32),
         "length": features.length[:, None],
         "topics": features.topics,
-        "choice": choice,
+        "choice": choice[rows],
         "text choice": maps.choice.apply(features),
         "near choice": near,
         "fame": maps.fames(features),
         "kinship": np.sqrt(neighbours.max(axis=1).toarray())[:, None],
         "place": maps.places(features),
-        "own place": maps.choice_frame.directions(choice) * is_rated[:, None],
+        "own place": maps.choice_frame.directions(choice[rows]) * is_rated[rows, None],
     }
     if factors.opinion and maps.bias:
-        items["bias"] = factors.opinion.item_bias[:, None]
+        items["bias"] = factors.opinion.item_bias[rows, None]
         items["text bias"] = maps.bias.apply(features)
-        items["opinion"] = factors.opinion.item_factors
+        items["opinion"] = factors.opinion.item_factors[rows]
     return items
 
 
-def _histories(factors: Factors) -> dict[str, sp.csr_array]:
+def histories(factors: Factors, rows: Rows) -> dict[str, sp.csr_array]:
     """Weigh each like, and each rating by how far it is from what the two biases expect."""
-    ratings, opinion, likes = factors.ratings, factors.opinion, likes_of(factors.ratings)
+    ratings, opinion = factors.ratings[rows], factors.opinion
+    likes = likes_of(ratings)
     likes = with_values(likes, factors.n_item_ratings[likes.indices] ** -_POPULARITY_DISCOUNT)
-    histories = {"likes": scale_rows(likes, likes.sum(axis=1).clip(1e-9) ** -0.5)}
+    weights = {"likes": scale_rows(likes, likes.sum(axis=1).clip(1e-9) ** -0.5)}
     if opinion:
         n_ratings = ratings_per_user(ratings)
-        biases = opinion.user_bias.repeat(n_ratings) + opinion.item_bias[ratings.indices]
+        biases = opinion.user_bias[rows].repeat(n_ratings) + opinion.item_bias[ratings.indices]
         surprises = with_values(ratings, (ratings.data > 0) - expit(opinion.mean + biases))
         scale = (n_ratings + _RATINGS_TO_TRUST_SURPRISES) ** -0.5
-        histories["surprises"] = scale_rows(surprises, scale)
-    return histories
+        weights["surprises"] = scale_rows(surprises, scale)
+    return weights
+
+
+def own_vectors(
+    factors: Factors,
+    rows: Rows,
+    weights: dict[str, sp.csr_array],
+    places: np.ndarray,
+    topics: np.ndarray,
+) -> Named:
+    """Return what their own ratings say about the users in `rows`, with histories `weights`."""
+    users = {
+        "choice": factors.choice.user_factors[rows],
+        "liked places": multiply(weights["likes"], places),
+        "liked topics": multiply(weights["likes"], topics),
+    }
+    if factors.opinion:
+        users["bias"] = factors.opinion.user_bias[rows, None]
+        users["opinion"] = factors.opinion.user_factors[rows]
+        users["surprising places"] = multiply(weights["surprises"], places)
+    return users
+
+
+def user_vectors(own: Named, pools: Named, levels: sp.csr_array, n_ratings: np.ndarray) -> Named:
+    """Add what a user's attributes suggest, the more so the fewer ratings they have."""
+    doubt = (_RATINGS_TO_TRUST_A_USER / (_RATINGS_TO_TRUST_A_USER + n_ratings)).astype("f")[:, None]
+    users = {name: own[name] + doubt * pooled(levels, pools[name]) for name in own}
+    return {**users, "one": np.ones((len(n_ratings), 1), np.float32)}

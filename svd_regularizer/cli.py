@@ -1,55 +1,221 @@
-"""The command line. Data goes to standard output, and progress to standard error."""
+"""The command line. Data goes to standard output as CSV, and progress to standard error.
+
+Each command imports what it needs, so that `--help` and `recommend` start quickly.
+"""
 
 import sys
+import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+from svd_regularizer.comparison.command import compare
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def _file(description: str) -> Any:
-    return typer.Option(help=description, exists=True, dir_okay=False)
+app = typer.Typer(
+    help="Recommend items with text: a topic model and a logistic SVD, trained together.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
 
-
-@app.callback()
-def _about() -> None:
-    """Recommend items with text: a topic model and a logistic SVD, trained together."""
+_ITEMS = typer.Option(
+    exists=True,
+    help="A table with item_id, text and optionally title (CSV, TSV, Parquet or JSON Lines); "
+    "a Vowpal Wabbit, UCI or LDA-C file; or a folder of BigARTM batches.",
+)
+_RATINGS = typer.Option(
+    exists=True,
+    dir_okay=False,
+    help="A table with user_id, item_id and optionally rating and timestamp.",
+)
+ModelFile = Annotated[
+    Path, typer.Argument(exists=True, dir_okay=False, help="A model that fit or save wrote.")
+]
+UsersFile = Annotated[
+    Path | None,
+    typer.Option(exists=True, dir_okay=False, help="A table with user_id and any attributes."),
+]
+ColumnNames = Annotated[
+    list[str] | None,
+    typer.Option(metavar="STANDARD=YOURS", help="Name a column, as in item_id=isbn. Repeatable."),
+]
+_STANDARD_COLUMNS = "user_id", "item_id", "text", "title", "rating", "timestamp", "cluster"
 
 
 @app.command()
-def compare(
-    items: Annotated[Path | None, _file("Items: item_id, text and optionally title.")] = None,
-    ratings: Annotated[Path | None, _file("Ratings: user_id, item_id, optionally rating.")] = None,
-    users: Annotated[Path | None, _file("Users: user_id and any attributes.")] = None,
-    like_from: Annotated[float | None, typer.Option(help="The lowest rating to like.")] = None,
+def fit(
+    items: Annotated[Path, _ITEMS],
+    ratings: Annotated[Path, _RATINGS],
+    out: Annotated[Path, typer.Option(help="The model file to write, such as model.npz.")],
+    users: UsersFile = None,
+    like_from: Annotated[
+        float | None, typer.Option(help="For a scale: the lowest rating that is a like.")
+    ] = None,
     topics: Annotated[int, typer.Option(min=1, help="The number of topics.")] = 64,
-    seed: Annotated[int, typer.Option(min=0, help="Seeds the split and the models.")] = 0,
-    out: Annotated[Path, typer.Option(file_okay=False, help="Folder for results.")] = Path(
-        "results"
-    ),
+    engine: Annotated[str, typer.Option(help="numba, bigartm, or gibbs for SVD-LDA.")] = "numba",
+    method: Annotated[str, typer.Option(help="default, or paper as published.")] = "default",
+    stop_words: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="Words to ignore, in place of English's."),
+    ] = None,
+    column: ColumnNames = None,
+    threads: Annotated[int | None, typer.Option(min=1, help="By default, every CPU.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same model.")] = 0,
 ) -> None:
-    """Compare SVD-ARTM, SVD-LDA and their baselines. With no files, use synthetic data."""
-    import svd_regularizer
-    from svd_regularizer.comparison.baselines import has_bigartm
-    from svd_regularizer.data.files import read_items, read_ratings, read_table
+    """Train a model on texts and ratings, and save it."""
+    from svd_regularizer.data.lines import read_lines
+    from svd_regularizer.models.settings import check_choice
 
-    if items and ratings:
-        data = read_items(items), read_ratings(ratings), read_table(users) if users else None
-    elif items or ratings or users:
-        raise ValueError("Pass both --items and --ratings, or no file to use synthetic data.")
+    _check_output(out)
+    check_choice("engine", engine, ("numba", "bigartm", "gibbs"))
+    data = _read_files(items, ratings, users, column)
+
+    from svd_regularizer.models.estimators import SVDARTM, SVDLDA
+
+    model = SVDLDA() if engine == "gibbs" else SVDARTM(engine=engine)
+    model.set_params(
+        n_topics=topics, method=method, like_from=like_from, n_threads=threads, random_state=seed
+    )
+    if stop_words:
+        model.set_params(stop_words=" ".join(read_lines(stop_words)).split())
+    _say("Training. The first run also compiles the kernels, which takes some seconds more.")
+    _save(model.fit(*data), out)
+
+
+@app.command()
+def recommend(
+    model: ModelFile,
+    user: Annotated[list[str] | None, typer.Option(help="Repeatable. By default, all.")] = None,
+    k: Annotated[int, typer.Option("-k", min=1, help="How many items for each user.")] = 10,
+    among: Annotated[
+        list[str] | None, typer.Option(help="Choose only from such items. Repeatable.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(help="Leave an item out. Repeatable.")
+    ] = None,
+) -> None:
+    """List each user's best items that they have not rated."""
+    loaded = _load(model)
+    users = _own_ids(user, loaded.user_ids)
+    _show(loaded.recommend(users, k, *(_own_ids(ids, loaded.item_ids) for ids in (among, exclude))))
+
+
+@app.command()
+def explain(
+    model: ModelFile,
+    user: Annotated[str, typer.Option(help="The user's id.")],
+    item: Annotated[str | None, typer.Option(help="By default, the user's best item.")] = None,
+    n: Annotated[int, typer.Option("-n", min=1, help="How many parts of a kind to name.")] = 5,
+) -> None:
+    """Split an item's score into past likes, topics and words."""
+    loaded = _load(model)
+    (user_id,) = _own_ids([user], loaded.user_ids)
+    item_ids = _own_ids([item], loaded.item_ids) if item else loaded.recommend([user_id], 1).item_id
+    if not len(item_ids):
+        raise ValueError(f"User {user!r} has rated every item. Choose one with --item.")
+    parts = loaded.explain(user_id, item_ids[0], n)
+    _say(f"Item {str(item_ids[0])!r} scores {parts['contribution'].sum():.3f} for user {user!r}:")
+    _show(parts)
+
+
+@app.command()
+def topics(
+    model: ModelFile,
+    user: Annotated[str | None, typer.Option(help="Sort by this user's taste instead.")] = None,
+    n: Annotated[int, typer.Option("-n", min=1, help="How many words for each topic.")] = 10,
+) -> None:
+    """List the topics by their likeliest words."""
+    loaded = _load(model)
+    words = loaded.top_words(n).groupby("topic")["word"].agg(", ".join).rename("words")
+    if user is None:
+        _show(words.reset_index())
     else:
-        _say("Using SYNTHETIC demo data. Pass --items and --ratings to use your own.")
-        data = svd_regularizer.demo_data(random_state=seed)
-    if not has_bigartm():
-        _say("BigARTM is not installed, so SVD-ARTM runs on the Numba engine alone.")
-    out.mkdir(parents=True, exist_ok=True)
-    result = svd_regularizer.compare(*data, like_from=like_from, n_topics=topics, random_state=seed)
-    table = result.table.assign(data=str(items or "synthetic"))
-    table.to_csv(out / "comparison.csv", index=False)
-    _say(f"{result}\n\nWrote {out / 'comparison.csv'}")
-    result.summary().to_csv(sys.stdout)
+        tastes = loaded.topic_tastes(*_own_ids([user], loaded.user_ids))
+        _show(tastes.assign(words=tastes["topic"].map(words)))
+
+
+@app.command()
+def update(
+    model: ModelFile,
+    items: Annotated[Path | None, _ITEMS] = None,
+    ratings: Annotated[Path | None, _RATINGS] = None,
+    users: UsersFile = None,
+    out: Annotated[Path | None, typer.Option(help="By default, replace the model file.")] = None,
+    column: ColumnNames = None,
+) -> None:
+    """Add new items, ratings or users to a model, with no refit."""
+    if not (items or ratings or users):
+        raise ValueError("There is nothing to add. Pass --items, --ratings or --users.")
+    _check_output(out or model)
+    new_items, new_ratings, new_users = _read_files(items, ratings, users, column)
+    loaded = _load(model)
+    for table in (new_items, new_ratings, new_users):
+        for name, known in ("user_id", loaded.user_ids), ("item_id", loaded.item_ids):
+            if name in getattr(table, "columns", ()):
+                table[name] = _own_ids(table[name], known)
+    if hasattr(new_items, "item_ids"):
+        new_items.item_ids = _own_ids(new_items.item_ids, loaded.item_ids)
+    if items:
+        loaded.add_items(new_items)
+    if ratings or users:
+        loaded.add_ratings(new_ratings, new_users)
+    _save(loaded, out or model)
+
+
+app.command()(compare)
+
+
+def _read_files(
+    items: Path | None, ratings: Path | None, users: Path | None, names: list[str] | None
+) -> list[Any]:
+    from svd_regularizer.data.files import read_items, read_ratings, read_users
+
+    columns = dict(name.partition("=")[::2] for name in names or ())
+    if not all(standard in _STANDARD_COLUMNS and yours for standard, yours in columns.items()):
+        raise ValueError(f"Write --column as STANDARD=YOURS, with one of {_STANDARD_COLUMNS}.")
+    readers = (read_items, items), (read_ratings, ratings), (read_users, users)
+    return [read(path, columns) if path else None for read, path in readers]
+
+
+def _check_output(path: Path) -> None:
+    from svd_regularizer.models.saving import check_writable, is_model_file
+
+    check_writable(path)
+    if path.exists() and path.stat().st_size and not is_model_file(path):
+        raise FileExistsError(
+            f"{path} exists and is not a model, so it is kept. Choose another name."
+        )
+
+
+def _load(path: Path) -> Any:
+    from svd_regularizer.models.recommender import load
+
+    return load(path)
+
+
+def _save(model: Any, path: Path) -> None:
+    model.save(path)
+    _say(f"Wrote {path}: {len(model.item_ids):,} items and {len(model.user_ids):,} users.")
+
+
+def _own_ids(typed: Any, known: "pd.Index") -> Any:
+    """A model fitted in Python may have numbers for ids, and here everything arrives as text."""
+    from svd_regularizer.data.tables import ids_like
+
+    return None if typed is None else ids_like(typed, known)
+
+
+def _show(table: "pd.DataFrame") -> None:
+    from svd_regularizer.data.output import as_aligned_text, write_csv
+
+    if sys.stdout.isatty():
+        typer.echo(as_aligned_text(table))
+    else:
+        write_csv(table.round(6), sys.stdout)
 
 
 def _say(message: str) -> None:
@@ -57,8 +223,9 @@ def _say(message: str) -> None:
 
 
 def main() -> None:
+    warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}")
     try:
         app()
-    except (ValueError, OSError, ImportError) as error:
-        _say(f"Error: {error}")
+    except (ValueError, OSError, ImportError, MemoryError, FloatingPointError) as error:
+        _say(f"Error: {error or type(error).__name__}")
         sys.exit(1)

@@ -1,0 +1,75 @@
+import io
+import sys
+import warnings
+
+import pandas as pd
+import pytest
+
+from svd_regularizer import SVDARTM, demo_data, load
+from svd_regularizer.cli import main
+
+FIT = "fit --items items.csv --ratings ratings.csv --topics 4 --out model.npz"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    items, ratings, users = (table.replace("article-1", "=1+1") for table in demo_data(40, 12))
+    items.to_csv("items.csv", index=False)
+    users.to_csv("users.csv", index=False)
+    ratings.assign(rating=ratings["rating"] * 3 + 2).to_csv("ratings.csv", index=False)
+
+    def run(command, status=0):
+        """Returns the table that the command prints, or its message if it fails."""
+        monkeypatch.setattr(sys, "argv", ["svd-regularizer", *command.split()])
+        with pytest.raises(SystemExit) as stop, warnings.catch_warnings():
+            main()
+        output, messages = capsys.readouterr()
+        assert stop.value.code == status, messages
+        return pd.read_csv(io.StringIO(output), dtype=str) if output else messages
+
+    return run
+
+
+@pytest.mark.parametrize("options", ["", "--engine gibbs --method paper"])
+def test_from_files_to_an_explained_updated_recommendation(run, tmp_path, options):
+    run(f"{FIT} --like-from 4 --users users.csv {options}")
+    listed = run("recommend model.npz --user reader-0 -k 3")
+    expected = load("model.npz").recommend("reader-0", k=3)
+    assert listed["item_id"].str.lstrip("'").tolist() == expected["item_id"].tolist()
+    parts = run("explain model.npz --user reader-0")["contribution"].astype(float)
+    assert parts.sum() == pytest.approx(expected["score"][0], abs=1e-3)
+    assert len(run("topics model.npz")) == len(run("topics model.npz --user reader-0")) == 4
+    assert set(run("recommend model.npz --among =1+1")["item_id"]) == {"'=1+1"}
+
+    (tmp_path / "new.csv").write_text("isbn;text\n007;telescope and comet")
+    (tmp_path / "likes.csv").write_text("user,isbn\nNA,article-2")
+    run("update model.npz --items new.csv --ratings likes.csv --column item_id=isbn")
+    assert run("recommend model.npz --user NA --among 007")["item_id"].tolist() == ["007"]
+
+
+def test_a_model_with_number_ids_is_served_and_updated(run, tmp_path):
+    items = pd.DataFrame({"item_id": [1, 2, 3], "text": ["comet", "garlic", "comet dust"]})
+    SVDARTM(n_topics=2).fit(items, pd.DataFrame({"user_id": [7], "item_id": [1]})).save("m.npz")
+    (tmp_path / "likes.csv").write_text("user,item\n7,2\n8,1")
+    run("update m.npz --ratings likes.csv")
+    assert run("recommend m.npz --user 7")["item_id"].tolist() == ["3"]
+    assert load("m.npz").user_ids.tolist() == [7, 8]
+    assert "Unknown user id(s) '007'" in run("recommend m.npz --user 007", status=1)
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        (FIT, "--like-from"),
+        (f"{FIT} --like-from 4 --out nowhere/model.npz", "there is no folder"),
+        (f"{FIT} --like-from 4 --out users.csv", "is not a model"),
+        (f"{FIT} --like-from 4 --column isbn", "STANDARD=YOURS"),
+        (f"{FIT} --like-from 4 --items users.csv", "users.csv: items has no item_id column"),
+        ("recommend items.csv", "not an svd-regularizer model"),
+    ],
+)
+def test_mistakes_are_named_and_nothing_is_written(run, tmp_path, command, cause):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert cause in run(command, status=1)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -4,12 +4,15 @@ import numpy as np
 from numpy import float32, uint64
 
 from lda_baseline.compiled import inlined, jit
+from lda_baseline.prefetch import prefetch
 from lda_baseline.responses import Responses
 
 # Subtracting from a float32 sum loses digits. Below this share of its peak, it is summed afresh.
 _TRUSTED_SHARE = float32(2**-8)
 # Keeps a tilt clear of denormals. A topic this far below the steepest is as good as never proposed.
 _LOWEST_EXPONENT = -60.0
+# A word's counts are asked for this many tokens early, as the CPU cannot foresee which it needs.
+_LOOK_AHEAD = uint64(3)
 
 
 def group_bits(n_topics: int) -> int:
@@ -135,6 +138,8 @@ def sample_block(
         summed_word, total, peak = n_words, zero, zero
         for token in range(uint64(starts[visit]), uint64(starts[visit + 1])):
             word, old = uint64(words[token]), uint64(topics[token])
+            coming = uint64(words[min(token + _LOOK_AHEAD, uint64(len(words) - 1))])
+            prefetch(word_topic, coming * size * n_groups)
             if word != summed_word:
                 summed_word, total, peak = word, sum_groups(word), zero
             peak = max(peak, total)

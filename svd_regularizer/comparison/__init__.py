@@ -1,1 +1,1 @@
-"""Models measured side by side on one split."""
+"""Models measured side by side on hidden ratings."""

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 
 LIST_LENGTH = 50
+NDCG = f"NDCG@{LIST_LENGTH}"
+LOWER_IS_BETTER = ("log loss", "perplexity", "fit seconds")
 _PRECISION_AT = (1, 3, 5)
 _SMALLEST_PROBABILITY = 1e-9
 

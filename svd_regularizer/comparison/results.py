@@ -1,27 +1,184 @@
 """What a comparison found."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
-WHOLE_MODEL = "model"
+from svd_regularizer.comparison.bootstrap import interval, resampled_means
+from svd_regularizer.comparison.cells import Cell, Outcome
+from svd_regularizer.comparison.figures import BLUE, GREY, ORANGE, plot_intervals
+from svd_regularizer.comparison.metrics import LOWER_IS_BETTER, NDCG
+from svd_regularizer.comparison.rows import BASELINES, SUFFIXES
+from svd_regularizer.comparison.splits import WHOLE_MODEL, split_at_random
+
+# With fewer users a bootstrap's interval is far too narrow, and with one it has no width.
+_FEWEST_USERS = 10
+_KEYS = ["split", "model", "metric"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """`table` has one row for each `model`, `split`, `seed` and `metric`, with its `value`."""
+    """The outcome of `compare`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        One row for each `model`, `split`, `seed` and `metric`, with its `value`.
+    scores : DataFrame
+        Each user's metrics, by `model`, `seed`, `split` and `user`. Users are numbered.
+    tuned : DataFrame
+        The `value` of each `setting` that tuning changed, by `model`, `splits` and `seed`.
+    topics : dict
+        Each topic model's likeliest words, at the first seed.
+    """
 
     table: pd.DataFrame
+    scores: pd.DataFrame
+    tuned: pd.DataFrame
+    topics: dict[str, list[list[str]]]
+    name: str
+    n_ratings: int
+    has_dislikes: bool
+    trials: int
+
+    @classmethod
+    def gather(
+        cls, found: list[tuple[str, Cell, Outcome]], name: str, ratings: pd.DataFrame, trials: int
+    ) -> "Comparison":
+        accuracy, whole, tuned, scores = [], [], [], []
+        topics: dict[str, list[list[str]]] = {}
+        for model, cell, outcome in found:
+            scores.append(outcome.scores.assign(model=model, seed=cell.seed))
+            means = outcome.scores.drop(columns="user").groupby("split", sort=False).mean()
+            for (split, metric), value in means.stack().items():
+                accuracy.append((model, split, cell.seed, metric, value))
+            is_main = cell.splitter is split_at_random
+            if is_main:
+                whole += [(model, WHOLE_MODEL, cell.seed, *f) for f in outcome.figures.items()]
+            if outcome.topics:
+                topics.setdefault(model, outcome.topics)
+            splits = "at random" if is_main else "by time"
+            tuned += [(model, splits, cell.seed, *chosen) for chosen in outcome.settings.items()]
+        columns = ["model", "split", "seed", "metric", "value"]
+        return cls(
+            pd.DataFrame(accuracy + whole, columns=columns).dropna(ignore_index=True),
+            pd.concat(scores, ignore_index=True),
+            pd.DataFrame(tuned, columns=["model", "splits", "seed", "setting", "value"]),
+            topics,
+            name,
+            len(ratings),
+            not ratings["rating"].all(),
+            trials,
+        )
+
+    @property
+    def models(self) -> list[str]:
+        return self.table["model"].unique().tolist()
+
+    @property
+    def main_metrics(self) -> list[str]:
+        """The metrics that tuning and the verdict go by."""
+        judges_pairs = self.has_dislikes and (self.table["metric"] == "AUC").any()
+        return [NDCG, "AUC"] if judges_pairs else [NDCG]
 
     def summary(self) -> pd.DataFrame:
-        """Return the means over seeds, with a row for each split and model."""
-        return self.table.pivot_table("value", ["split", "model"], "metric", sort=False)
+        """Return each `split`, `model` and `metric`'s `mean` over seeds, from `low` to `high`.
 
-    def __str__(self) -> str:
+        That is a 95% bootstrap interval over `n_users` users. For the split "model" (time and
+        topic quality) it is the range of the seeds.
+        """
+        return self._summary.copy()
+
+    def difference(self, model: str, baseline: str) -> pd.DataFrame:
+        """Return `model` minus `baseline` on the same users, for each `split` and `metric`.
+
+        `verdict` is "better" or "worse" if the 95% interval from `low` to `high` excludes zero,
+        and else "unclear". `seeds_agreeing` counts the seeds whose sign is that of `mean`.
+        """
+        for name in (model, baseline):
+            if name not in self.models:
+                raise ValueError(f"There is no row {name!r}. Choose from {'; '.join(self.models)}.")
+        accuracy = self.table[self.table["split"] != WHOLE_MODEL]
+        rows = []
+        for (split, metric), found in accuracy.groupby(["split", "metric"], sort=False):
+            by_seed = found.pivot(index="seed", columns="model", values="value")
+            if model not in by_seed or baseline not in by_seed:
+                continue
+            gaps, draws = by_seed[model] - by_seed[baseline], self._resamples[split][metric]
+            low, high = self._interval(draws[model] - draws[baseline], split, metric)
+            is_better = (low > 0) != (metric in LOWER_IS_BETTER)
+            verdict = ("better" if is_better else "worse") if low > 0 or high < 0 else "unclear"
+            agreeing = int((np.sign(gaps) == np.sign(gaps.mean())).sum())
+            rows.append((model, baseline, split, metric, gaps.mean(), low, high, verdict, agreeing))
+        names = ["model", "baseline", "split", "metric", "mean", "low", "high", "verdict"]
+        return pd.DataFrame(rows, columns=[*names, "seeds_agreeing"])
+
+    def plot(self, metric: str = NDCG) -> Figure:
+        """Plot one metric with its intervals, with a panel for each split."""
+        shown = self._summary[self._summary["metric"] == metric]
+        if shown.empty:
+            metrics = ", ".join(self.table["metric"].unique())
+            raise ValueError(f"There is no metric {metric!r}. Choose from {metrics}.")
+        family = [
+            shown["model"].isin(BASELINES),
+            shown["model"].str.contains(SUFFIXES["paper"], regex=False),
+        ]
+        shown = shown.assign(colour=np.select(family, [GREY, ORANGE], BLUE))
+        bars = "the seeds' range" if WHOLE_MODEL in set(shown["split"]) else "95% intervals"
+        better = "lower" if metric in LOWER_IS_BETTER else "higher"
+        title = f"{metric} on {self.name}, with {bars} ({better} is better)"
+        return plot_intervals(shown, "model", "split", title)
+
+    def verdict(self) -> list[str]:
+        """Return, in plain words, who leads on each split and whether the lead is clear."""
+        from svd_regularizer.comparison.verdict import leaders
+
+        return [f"{split.capitalize()}. {words}" for split, words in leaders(self).items()]
+
+    def report(self, path: Path | str | None = None) -> str:
+        """Return a self-contained HTML report, and write it to `path` if one is given."""
+        from svd_regularizer.comparison.report import render
+
+        page = render(self)
+        if path is not None:
+            Path(path).write_text(page, encoding="utf-8")
+        return page
+
+    @cached_property
+    def _resamples(self) -> dict[str, pd.DataFrame]:
+        splits = self.scores.groupby("split")
+        return {split: resampled_means(found.drop(columns="split")) for split, found in splits}
+
+    @cached_property
+    def _n_users(self) -> pd.Series:
+        """How many users have a score, by split and metric."""
+        by_user = self.scores.drop(columns=["model", "seed"]).groupby(["split", "user"]).count()
+        return (by_user > 0).groupby("split").sum().stack()
+
+    def _interval(self, draws: pd.Series, split: str, metric: str) -> tuple[float, float]:
+        enough = self._n_users[split, metric] >= _FEWEST_USERS
+        return interval(draws) if enough else (np.nan, np.nan)
+
+    @cached_property
+    def _summary(self) -> pd.DataFrame:
+        rows = []
+        for (split, model, metric), values in self.table.groupby(_KEYS, sort=False)["value"]:
+            bounds, n_users = (values.min(), values.max()), None
+            if split != WHOLE_MODEL:
+                bounds = self._interval(self._resamples[split][metric, model], split, metric)
+                n_users = self._n_users[split, metric]
+            rows.append((split, model, metric, values.mean(), *bounds, n_users))
+        summary = pd.DataFrame(rows, columns=[*_KEYS, "mean", "low", "high", "n_users"])
+        return summary.astype({"n_users": "Int64"})
+
+    def __repr__(self) -> str:
         blocks = []
-        for split, rows in self.summary().groupby("split", sort=False):
-            figures = rows.droplevel("split").dropna(axis=1, how="all")
-            figures = figures.rename_axis(index=None, columns=split)
-            digits = 1 if split == WHOLE_MODEL else 3
-            blocks.append(figures.to_string(na_rep="-", float_format=f"{{:.{digits}f}}".format))
+        for split, found in self.table.groupby("split", sort=False):
+            means = found.pivot_table("value", "model", "metric", sort=False)
+            means = means.rename_axis(index=None, columns=split)
+            blocks.append(means.to_string(na_rep="-", float_format="{:.3f}".format))
         return "\n\n".join(blocks)

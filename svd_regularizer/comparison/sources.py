@@ -1,18 +1,22 @@
 """The data that a command or an experiment was asked to use."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from svd_regularizer.comparison.results import Comparison
+from svd_regularizer.comparison.run import compare
+from svd_regularizer.comparison.tuning import Tunable
 from svd_regularizer.data.corpus import Items
 from svd_regularizer.data.demo import demo_data
-from svd_regularizer.data.files import read_items, read_ratings, read_table
+from svd_regularizer.data.files import read_items, read_ratings, read_users
 from svd_regularizer.data.named import find_files
 
 SYNTHETIC = "synthetic data"
 # Small, so that a first run with every model and several seeds is quick.
-_SYNTHETIC_SIZE = 600, 400
+_SYNTHETIC_SIZE = 400, 300
+_SYNTHETIC_TOPICS = 12
 
 
 class Source(NamedTuple):
@@ -20,6 +24,18 @@ class Source(NamedTuple):
     items: Items
     ratings: pd.DataFrame
     users: pd.DataFrame | None
+
+    def topic_setting(self, n_topics: int | None) -> dict[str, Any]:
+        """Return `n_topics` as a setting if it is given, or is known as in synthetic data."""
+        n_topics = n_topics or (_SYNTHETIC_TOPICS if self.name == SYNTHETIC else None)
+        return {"n_topics": n_topics} if n_topics else {}
+
+    def compare(self, rows: dict[str, Tunable], out: Path, jobs: int, **options: Any) -> Comparison:
+        """Run `compare`, with the cells that all commands share in the folder `out`."""
+        if jobs > 1:
+            rows = {name: row.fixing(n_threads=1) for name, row in rows.items()}
+        options |= {"models": rows, "cache": out / "cells", "n_jobs": jobs, "name": self.name}
+        return compare(self.items, self.ratings, self.users, **options)
 
 
 def load_source(
@@ -37,5 +53,5 @@ def load_source(
         raise ValueError("Pass both --items and --ratings, or no file to use synthetic data.")
     else:
         return Source(SYNTHETIC, *demo_data(*_SYNTHETIC_SIZE))
-    attributes = read_table(users) if users else None
+    attributes = read_users(users) if users else None
     return Source(name, read_items(items), read_ratings(ratings), attributes)

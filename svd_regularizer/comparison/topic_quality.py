@@ -10,6 +10,32 @@ from svd_regularizer.svd.algebra import dot_entries
 _UNIFORM_SHARE = 0.01
 
 
+def best_words(topic_word: np.ndarray, n: int) -> np.ndarray:
+    """Return the columns of each topic's `n` likeliest words, topics × n."""
+    return np.argsort(-topic_word, axis=1, kind="stable")[:, :n]
+
+
+def npmi(words: np.ndarray, counts: sp.csr_array) -> float:
+    """Return the mean NPMI of pairs of a topic's `words`: −1 if never in one text, 1 if always."""
+    if words.shape[1] < 2:
+        return np.nan
+    present = sp.csc_array(counts > 0, dtype=float)
+    first, second = np.triu_indices(words.shape[1], 1)
+    scores = []
+    for columns in words:
+        share = (present[:, columns].T @ present[:, columns]).toarray() / counts.shape[0]
+        both, chance = share[first, second], share[first, first] * share[second, second]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            score = np.log(both / chance) / -np.log(both)
+        scores.append(np.select([both == 0, both == 1], [-1, 1], score))
+    return float(np.mean(scores))
+
+
+def diversity(words: np.ndarray) -> float:
+    """Return the share of distinct words among all the topics' `words`."""
+    return len(np.unique(words)) / words.size
+
+
 def perplexity(topic_word: np.ndarray, counts: sp.csr_array, seed: int) -> float:
     """Infer each unseen text's topics from half of its tokens, and predict the other half."""
     shown, hidden = counts.copy(), counts.copy()

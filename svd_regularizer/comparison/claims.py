@@ -1,0 +1,67 @@
+"""The paper's three claims, as paired differences and ratios of training time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from svd_regularizer.comparison.results import Comparison
+from svd_regularizer.comparison.rows import APART, IN_BIGARTM, JOINT, SUFFIXES
+from svd_regularizer.comparison.splits import WHOLE_MODEL
+
+JOINT_IS_BETTER = "Topics trained with ratings recommend better"
+SAMPLER_IS_CHEAP = "The first-order sampler adds little to LDA's cost"
+ARTM_IS_ALIKE = "SVD-ARTM is nearly the same as SVD-LDA, and cheaper"
+TIME_RATIO = "fit time ratio"
+
+_ACCURACY = (
+    *((JOINT_IS_BETTER, JOINT[engine], APART[engine]) for engine in JOINT),
+    (ARTM_IS_ALIKE, JOINT["ARTM"], JOINT["LDA"]),
+)
+_COST = (
+    (SAMPLER_IS_CHEAP, JOINT["LDA"], APART["LDA"]),
+    (ARTM_IS_ALIKE, JOINT["ARTM"], JOINT["LDA"]),
+    (ARTM_IS_ALIKE, IN_BIGARTM, JOINT["LDA"]),
+)
+
+
+def claims_table(result: Comparison) -> pd.DataFrame:
+    """Return the evidence on each `claim`, from the standard rows that `result` has."""
+    tables = [
+        measure(result, model, baseline).assign(claim=claim)
+        for measure, pairs in ((Comparison.difference, _ACCURACY), (time_ratio, _COST))
+        for claim, model, baseline in _in_both_methods(pairs)
+        if {model, baseline} <= {*result.models}
+    ]
+    if not tables:
+        return pd.DataFrame()
+    table = pd.concat(tables, ignore_index=True)
+    return table[["claim", *table.columns.drop("claim")]]
+
+
+def _in_both_methods(pairs: tuple[tuple[str, str, str], ...]) -> Iterator[tuple[str, str, str]]:
+    for suffix in SUFFIXES.values():
+        for claim, model, baseline in pairs:
+            yield claim, model + suffix, baseline + suffix
+
+
+def time_ratio(result: Comparison, model: str, baseline: str) -> pd.DataFrame:
+    """Return the geometric mean of the seeds' ratios of fit time, with Student's 95% interval."""
+    seconds = result.table[result.table["metric"] == "fit seconds"]
+    seconds = seconds.pivot(index="seed", columns="model", values="value")
+    logs = np.log(seconds[model] / seconds[baseline])
+    margin = stats.t.ppf(0.975, len(logs) - 1) * logs.sem()
+    mean, low, high = np.exp(logs.mean() + np.array([0, -margin, margin]))
+    row = {
+        "model": model,
+        "baseline": baseline,
+        "split": WHOLE_MODEL,
+        "metric": TIME_RATIO,
+        "mean": mean,
+        "low": low,
+        "high": high,
+        "verdict": "slower" if low > 1 else "faster" if high < 1 else "unclear",
+        "seeds_agreeing": int((np.sign(logs) == np.sign(logs.mean())).sum()),
+    }
+    return pd.DataFrame([row])

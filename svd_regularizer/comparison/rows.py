@@ -1,0 +1,95 @@
+"""The models that a comparison has rows for."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from importlib.util import find_spec
+from typing import Any
+
+from sklearn.model_selection import ParameterGrid
+
+from svd_regularizer.comparison.baselines import Popularity, SVDAlone, TfidfCosine
+from svd_regularizer.comparison.tuning import Tunable, settings_of
+from svd_regularizer.models.estimators import SVDARTM, SVDLDA
+
+BASELINES = POPULARITY, TFIDF, SVD = "Popularity", "TF-IDF cosine", "SVD"
+SUFFIXES = {"paper": " (paper)", "default": ""}
+APART = {"LDA": "LDA, then SVD", "ARTM": "ARTM, then SVD"}
+JOINT = {"LDA": "SVD-LDA", "ARTM": "SVD-ARTM"}
+IN_BIGARTM = "SVD-ARTM in BigARTM"
+
+_FACTORS = {"n_factors": (8, 12, 16, 24, 32, 48, 64, 96, 128, 192)}
+_TOPICS = {**_FACTORS, "n_topics": (16, 32, 48, 64, 96, 128)}
+_TAUS = {"paper": (0.1, 0.3, 1, 3, 10), "default": (0.5, 1, 2, 3, 5)}
+_METHODS = "fit", "predict_proba", "recommend"
+
+
+def has_bigartm() -> bool:
+    return find_spec("artm") is not None
+
+
+def case_study_models(**settings: Any) -> dict[str, Tunable]:
+    """Return the standard rows by name. BigARTM's are there if BigARTM is installed.
+
+    A setting goes to each model that has it, and is not tuned. `method` keeps that method's rows.
+    """
+    allowed = {*SVDLDA().get_params(), *SVDARTM().get_params()} - {"engine"}
+    methods = [settings.pop("method")] if "method" in settings else list(SUFFIXES)
+    if unknown := sorted({*settings} - allowed) + [m for m in methods if m not in SUFFIXES]:
+        raise ValueError(
+            f"Unknown setting or method {unknown[0]!r}. The methods are {', '.join(SUFFIXES)}, "
+            f"and the settings are {', '.join(sorted(allowed))}."
+        )
+    alone = Tunable(SVDAlone(method="paper"), _FACTORS).fixing(**settings).fixing(tau=0)
+    rows = {POPULARITY: Tunable.of(Popularity()), TFIDF: Tunable.of(TfidfCosine()), SVD: alone}
+    for method in methods:
+        own = {k: v for k, v in settings.items() if k != "taste" or method == "paper"}
+        models = {JOINT["LDA"]: SVDLDA(method=method), JOINT["ARTM"]: SVDARTM(method=method)}
+        if has_bigartm():
+            models[IN_BIGARTM] = SVDARTM(method=method, engine="bigartm")
+        space = {**_TOPICS, "tau": _TAUS[method]}
+        joint = {name: Tunable(model, space).fixing(**own) for name, model in models.items()}
+        apart = {APART[engine]: joint[name].fixing(tau=0) for engine, name in JOINT.items()}
+        rows |= {name + SUFFIXES[method]: row for name, row in (apart | joint).items()}
+    return rows
+
+
+def grid(models: Mapping[str, Any], **values: Sequence[Any]) -> dict[str, Tunable]:
+    """Return a row for each model at each combination of values, named as in "SVD-ARTM, tau=2"."""
+    rows = {}
+    for name, model in models.items():
+        row = Tunable(Tunable.of(model).model, {**Tunable.of(model).space, **values})
+        for point in ParameterGrid(values):
+            rows[", ".join([name, *(f"{k}={v}" for k, v in point.items())])] = row.fixing(**point)
+    return rows
+
+
+def choose_rows(
+    models: Mapping[str, Any] | Iterable[str] | None, settings: dict[str, Any]
+) -> dict[str, Tunable]:
+    """Return the rows that `compare`'s `models` and settings ask for."""
+    if isinstance(models, Mapping):
+        rows = {str(name): Tunable.of(model) for name, model in models.items()}
+        if settings:
+            raise ValueError(
+                f"{', '.join(settings)} would have no effect on the models that you passed. Set "
+                "it on them, or pass it to case_study_models."
+            )
+    else:
+        rows = case_study_models(**settings)
+        names = list(rows) if models is None else [models] if isinstance(models, str) else [*models]
+        if unknown := [name for name in names if name not in rows]:
+            raise ValueError(
+                f"There is no row {unknown[0]!r}. Choose from {'; '.join(rows)}. Pass your own "
+                "models as a dict by name."
+            )
+        rows = {name: rows[name] for name in names}
+    if not rows:
+        raise ValueError("models is empty. Name at least one, or leave it out to compare all.")
+    for name, row in rows.items():
+        if isinstance(row.model, type) or not all(hasattr(row.model, m) for m in _METHODS):
+            raise TypeError(f"The model {name!r} must be an instance with {', '.join(_METHODS)}.")
+        if settings_of(row.model).get("like_from") is not None:
+            raise ValueError(
+                f"The model {name!r} has a like_from, but it will be given likes and dislikes. "
+                "Pass like_from to compare instead."
+            )
+    return rows

@@ -142,6 +142,8 @@ def test_libraries_are_likes(write):
         ("r.csv", "1,2,5\n", r"r\.csv: ratings has no user_id column"),
         ("r.csv", "user,item\né,1".encode("utf-16"), "not UTF-8"),
         ("r.csv", "", "is empty"),
+        ("r.csv", "user,item\n1,2\nEnd of export", r"line 3: one cell"),
+        ("r.csv", "user,item\n1,2\nTotal,1", r"line 3: this looks like a row of totals"),
         ("r.jsonl", '{"user":1,"item":1}\n{"user":', r"r\.jsonl, line 2"),
         ("r.parquet", "user,item", "not a whole Parquet file"),
     ],

@@ -16,6 +16,7 @@ from svd_regularizer.data.lines import bad_line, read_lines, suffix_of
 
 _SEPARATORS = ",", "\t", ";", "|", " "
 _MOST_LINES_ABOVE_HEADER = 50
+_TOTALS = "total", "totals", "grand total"
 _ROWS_PER_CHUNK = 100_000
 _LONGEST_CELL = 2**31 - 1
 
@@ -108,10 +109,13 @@ def _read_rows(path: Path, n_above: int, separator: str, *, quoted: bool) -> pd.
         numbers, cells = [], []
         for number, row in islice(rows, _ROWS_PER_CHUNK):
             if len(row) != width:
+                if len(row) == 1 and row[0].strip("` "):  # ``` ends a block pasted from Markdown
+                    problem = f"one cell, but the header has {width}. Fill or remove this line."
+                    raise bad_line(path, number, problem)
                 if any(cell.strip() for cell in row[width:]):
                     problem = f"{len(row)} cells, but the header has {width}. Put double quotes "
                     raise bad_line(path, number, f"{problem}around a cell with {separator!r}.")
-                row = (row + [""] * width)[:width]
+                row = (row * (len(row) > 1) + [""] * width)[:width]
             numbers.append(number)
             cells.append(row)
         chunk = pd.DataFrame(cells, index=numbers, columns=range(width), dtype="string")
@@ -122,6 +126,9 @@ def _read_rows(path: Path, n_above: int, separator: str, *, quoted: bool) -> pd.
         if len(numbers) < _ROWS_PER_CHUNK:
             break
     table = pd.concat(chunks).set_axis(header, axis=1)
+    if len(table) and str(table.iloc[-1, 0]).lower().rstrip(":") in _TOTALS:
+        problem = "this looks like a row of totals. Remove it or, if it is data, move it up."
+        raise bad_line(path, table.index[-1], problem)
     # A column with no name is a saved row index, or the trace of a trailing separator.
     return table.loc[:, [not re.fullmatch(r"(Unnamed: \d+)?", name) for name in header]]
 

@@ -125,6 +125,6 @@ def parse_users(users: pd.DataFrame | None) -> pd.DataFrame:
 
 def _labels(values: pd.Series) -> pd.Series:
     """Return values as strings, the same for `3`, `3.0` and `"3"`, and for `F` and `f `."""
-    labels = values.astype("string").str.strip().str.casefold()
+    labels = values.astype("string").str.normalize("NFKC").str.casefold().str.strip(" \t.")
     labels = labels.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
     return labels.mask(labels.isin(_MISSING))

@@ -11,7 +11,7 @@ from svd_regularizer.data.tables import first_place
 def to_numbers(values: pd.Series) -> np.ndarray:
     """Return floats, with NaN for what is no number. `3,5` is 3.5; `3,500` could be either."""
     if not pd.api.types.is_numeric_dtype(values):
-        values = values.astype("string").str.strip().str.replace("−", "-")
+        values = values.astype("string").str.normalize("NFKC").str.strip().str.replace("−", "-")
         values = values.str.replace(r"^([+-]?\d+),(\d{1,2}|\d{4,})$", r"\1.\2", regex=True)
     return pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
 

@@ -21,5 +21,7 @@ def test_examples_run(name, tmp_path):
     if "import artm" in PAGES[name] and not find_spec("artm"):
         pytest.skip("BigARTM has no wheel for this platform")
     (tmp_path / "example.py").write_text(PAGES[name], "utf-8")
-    run = subprocess.run([sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True)
+    run = subprocess.run(
+        [sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True
+    )
     assert run.returncode == 0, run.stderr

@@ -119,14 +119,8 @@ def with_drawn_ratings(svd: LogisticSVD, per_item: int, seed: int) -> LogisticSV
     users = np.concatenate([rng.choice(n_users, per_item, replace=False) for _ in range(n_items)])
     chances = expit(svd.mean + np.einsum("if,if->i", svd.users[users], svd.items[items]))
     signs = np.where(rng.random(len(items)) < chances, 1, -1).astype(np.float32)
-    drawn = LogisticSVD(
-        sp.csr_array((signs, (users.astype(np.int32), items.astype(np.int32))), shape=shape),
-        svd.priors,
-        n_factors=svd.user_factors.shape[1],
-        n_topics=svd.theta.shape[1],
-    )
-    drawn.users[:], drawn.items[:], drawn.mean = svd.users, svd.items, svd.mean
-    return drawn
+    ratings = sp.csr_array((signs, (users.astype(np.int32), items.astype(np.int32))), shape=shape)
+    return LogisticSVD(ratings, svd.parameters(), ())
 
 
 def costs(chain: GibbsChain, svd: LogisticSVD, tau: float) -> dict[str, float]:

@@ -35,10 +35,17 @@ def load_data(options: Namespace) -> Source:
     return source
 
 
-def save(options: Namespace, name: str, table: pd.DataFrame, figure: Figure) -> None:
-    """Write `name`.csv and `name`.png to the output folder, and show the table."""
+def save(
+    options: Namespace,
+    name: str,
+    table: pd.DataFrame,
+    figure: Figure,
+    shown: pd.DataFrame | None = None,
+) -> None:
+    """Write `name`.csv and `name`.png to the output folder, and print the table or `shown`."""
     options.out.mkdir(parents=True, exist_ok=True)
     write_csv(table, options.out / f"{name}.csv")
     figure.savefig(options.out / f"{name}.png")
-    print(table.to_string(index=False, float_format="{:.4g}".format), file=sys.stderr)
+    shown = table if shown is None else shown
+    print(shown.to_string(index=False, float_format="{:.4g}".format), file=sys.stderr)
     print(f"Wrote {options.out / name}.csv and .png", file=sys.stderr)

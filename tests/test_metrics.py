@@ -5,7 +5,7 @@ import scipy.sparse as sp
 from sklearn import metrics
 
 from svd_regularizer.comparison.metrics import list_metrics, probability_metrics
-from svd_regularizer.comparison.topic_quality import perplexity
+from svd_regularizer.comparison.topic_quality import best_words, diversity, npmi, perplexity
 
 rng = np.random.default_rng(0)
 SCORES, LIKED = rng.random((6, 20)), rng.random((6, 20)) < 0.4
@@ -46,3 +46,14 @@ def test_perplexity_is_the_number_of_equally_likely_words():
     topic_word = np.kron(np.eye(2), np.full(5, 0.2)).astype("f")
     counts = sp.csr_array(np.kron(np.eye(2), np.full(5, 30)), dtype="f")
     assert perplexity(topic_word, counts, seed=0) == pytest.approx(1 / (0.99 * 0.2 + 0.001))
+
+
+@pytest.mark.parametrize(("other", "expected"), [(1, 1), (2, 0), (3, -1)])
+def test_npmi_of_words_that_always_meet_meet_by_chance_or_never_do(other, expected):
+    counts = sp.csr_array([[2, 1, 1, 0], [1, 5, 0, 0], [0, 0, 1, 1], [0, 0, 0, 1]])
+    assert npmi(np.array([[0, other]]), counts) == pytest.approx(expected)
+
+
+def test_diversity_is_the_share_of_distinct_best_words():
+    topic_word = np.array([[0.5, 0.4, 0.1, 0], [0.1, 0.5, 0, 0.4]])
+    assert diversity(best_words(topic_word, 2)) == 3 / 4

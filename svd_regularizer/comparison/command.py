@@ -33,7 +33,7 @@ def compare(
     Finished fits are kept with the results, so a run that was stopped resumes.
     """
     from svd_regularizer.comparison.claims import claims_table
-    from svd_regularizer.comparison.rows import IN_BIGARTM, choose_rows, has_bigartm
+    from svd_regularizer.comparison.rows import choose_rows, has_bigartm, without_bigartm
     from svd_regularizer.comparison.sources import SYNTHETIC, load_source
     from svd_regularizer.data.output import write_csv
 
@@ -43,9 +43,8 @@ def compare(
     if bigartm and not has_bigartm():
         _say("BigARTM is not installed, so SVD-ARTM runs on the Numba engine alone.")
     rows = choose_rows(model or None, source.topic_setting(topics))
-    rows = {name: row for name, row in rows.items() if bigartm or IN_BIGARTM not in name}
     result = source.compare(
-        rows,
+        rows if bigartm else without_bigartm(rows),
         out,
         jobs,
         like_from=like_from,

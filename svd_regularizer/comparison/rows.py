@@ -52,6 +52,10 @@ def case_study_models(**settings: Any) -> dict[str, Tunable]:
     return rows
 
 
+def without_bigartm(rows: dict[str, Tunable]) -> dict[str, Tunable]:
+    return {name: row for name, row in rows.items() if not name.startswith(IN_BIGARTM)}
+
+
 def grid(models: Mapping[str, Any], **values: Sequence[Any]) -> dict[str, Tunable]:
     """Return a row for each model at each combination of values, named as in "SVD-ARTM, tau=2"."""
     rows = {}

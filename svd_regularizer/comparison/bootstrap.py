@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 
 _N_RESAMPLES, _RESAMPLES_PER_BLOCK = 2000, 100
+# With fewer users an interval is far too narrow, and with one it has no width.
+_FEWEST_USERS = 10
 
 
 def resampled_means(scores: pd.DataFrame) -> pd.DataFrame:
@@ -19,9 +21,16 @@ def resampled_means(scores: pd.DataFrame) -> pd.DataFrame:
         drawn = rng.multinomial(n_users, np.full(n_users, 1 / n_users), _RESAMPLES_PER_BLOCK)
         with np.errstate(invalid="ignore"):
             means.append((drawn @ values) / (drawn @ is_known))
-    return pd.DataFrame(np.vstack(means).T, wide.columns).groupby(level=[0, 1]).mean().T
+    table = pd.DataFrame(np.vstack(means).T, wide.columns).groupby(level=[0, 1]).mean()
+    n_scored = wide.notna().T.groupby(level=[0, 1]).any().sum(axis=1)
+    table[n_scored < _FEWEST_USERS] = np.nan
+    return table.T
 
 
-def interval(resamples: pd.Series) -> tuple[float, float]:
-    low, high = resamples.quantile([0.025, 0.975])
-    return low, high
+def interval(resamples: pd.DataFrame) -> pd.DataFrame:
+    """Return each column's 95% interval. Rounding keeps equal models' differences at zero."""
+    return resamples.quantile([0.025, 0.975]).T.set_axis(["low", "high"], axis=1).round(12)
+
+
+def seeds_agreeing(gaps: pd.Series) -> int:
+    return int((np.sign(gaps) == np.sign(gaps.mean())).sum())

@@ -44,11 +44,13 @@ def run_cell(cell: Cell, tables: Tables) -> Outcome:
     settings = _tune(cell, split)
     model = copy_with(cell.model, **{"random_state": cell.seed, **settings})
     if isinstance(model, TopicRecommender):
-        engine = getattr(model, "engine", None)
-        _compile_kernels(type(model), model.get_params()["method"], engine, _likes_only(split))
+        estimator: type = type(model)
+        given = model.get_params()
+        _compile_kernels(estimator, given["method"], given.get("engine"), _likes_only(split))
     start = time.perf_counter()
     _fit(model, split)
-    figures, topics = {"fit seconds": time.perf_counter() - start}, []
+    figures = {"fit seconds": time.perf_counter() - start}
+    topics: list[list[str]] = []
     if split.unread is not None and isinstance(model, TopicRecommender) and model.topic_word_.size:
         quality, topics = _judge_topics(model, split.unread, cell.seed)
         figures |= quality

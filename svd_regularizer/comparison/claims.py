@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from svd_regularizer.comparison.bootstrap import seeds_agreeing
 from svd_regularizer.comparison.results import Comparison
 from svd_regularizer.comparison.rows import APART, IN_BIGARTM, JOINT, SUFFIXES
 from svd_regularizer.comparison.splits import WHOLE_MODEL
@@ -13,6 +14,7 @@ from svd_regularizer.comparison.splits import WHOLE_MODEL
 JOINT_IS_BETTER = "Topics trained with ratings recommend better"
 SAMPLER_IS_CHEAP = "The first-order sampler adds little to LDA's cost"
 ARTM_IS_ALIKE = "SVD-ARTM is nearly the same as SVD-LDA, and cheaper"
+CLAIMS = JOINT_IS_BETTER, SAMPLER_IS_CHEAP, ARTM_IS_ALIKE
 TIME_RATIO = "fit time ratio"
 
 _ACCURACY = (
@@ -62,6 +64,6 @@ def time_ratio(result: Comparison, model: str, baseline: str) -> pd.DataFrame:
         "low": low,
         "high": high,
         "verdict": "slower" if low > 1 else "faster" if high < 1 else "unclear",
-        "seeds_agreeing": int((np.sign(logs) == np.sign(logs.mean())).sum()),
+        "seeds_agreeing": seeds_agreeing(logs),
     }
     return pd.DataFrame([row])

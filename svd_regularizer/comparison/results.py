@@ -8,16 +8,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from svd_regularizer.comparison.bootstrap import interval, resampled_means
+from svd_regularizer.comparison.bootstrap import interval, resampled_means, seeds_agreeing
 from svd_regularizer.comparison.cells import Cell, Outcome
 from svd_regularizer.comparison.figures import BLUE, GREY, ORANGE, plot_intervals
 from svd_regularizer.comparison.metrics import LOWER_IS_BETTER, NDCG
 from svd_regularizer.comparison.rows import BASELINES, SUFFIXES
 from svd_regularizer.comparison.splits import WHOLE_MODEL, split_at_random
-
-# With fewer users a bootstrap's interval is far too narrow, and with one it has no width.
-_FEWEST_USERS = 10
-_KEYS = ["split", "model", "metric"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,7 +82,7 @@ class Comparison:
         return [NDCG, "AUC"] if judges_pairs else [NDCG]
 
     def summary(self) -> pd.DataFrame:
-        """Return each `split`, `model` and `metric`'s `mean` over seeds, from `low` to `high`.
+        """Return each `model`, `split` and `metric`'s `mean` over seeds, from `low` to `high`.
 
         That is a 95% bootstrap interval over `n_users` users. For the split "model" (time and
         topic quality) it is the range of the seeds.
@@ -102,20 +98,16 @@ class Comparison:
         for name in (model, baseline):
             if name not in self.models:
                 raise ValueError(f"There is no row {name!r}. Choose from {'; '.join(self.models)}.")
-        accuracy = self.table[self.table["split"] != WHOLE_MODEL]
-        rows = []
-        for (split, metric), found in accuracy.groupby(["split", "metric"], sort=False):
-            by_seed = found.pivot(index="seed", columns="model", values="value")
-            if model not in by_seed or baseline not in by_seed:
-                continue
-            gaps, draws = by_seed[model] - by_seed[baseline], self._resamples[split][metric]
-            low, high = self._interval(draws[model] - draws[baseline], split, metric)
-            is_better = (low > 0) != (metric in LOWER_IS_BETTER)
-            verdict = ("better" if is_better else "worse") if low > 0 or high < 0 else "unclear"
-            agreeing = int((np.sign(gaps) == np.sign(gaps.mean())).sum())
-            rows.append((model, baseline, split, metric, gaps.mean(), low, high, verdict, agreeing))
-        names = ["model", "baseline", "split", "metric", "mean", "low", "high", "verdict"]
-        return pd.DataFrame(rows, columns=[*names, "seeds_agreeing"])
+        gaps = (self._by_seed[model] - self._by_seed[baseline]).dropna()
+        gaps = gaps.groupby(["split", "metric"], sort=False)
+        found = gaps.mean().to_frame("mean")
+        found = found.join(interval(self._resamples[model] - self._resamples[baseline]))
+        is_clear = (found["low"] > 0) | (found["high"] < 0)
+        is_better = (found["low"] > 0) != found.index.isin(LOWER_IS_BETTER, level="metric")
+        found["verdict"] = np.select([~is_clear, is_better], ["unclear", "better"], "worse")
+        found["seeds_agreeing"] = gaps.agg(seeds_agreeing)
+        table = found.reset_index().assign(model=model, baseline=baseline)
+        return table[["model", "baseline", "split", "metric", *found.columns]]
 
     def plot(self, metric: str = NDCG) -> Figure:
         """Plot one metric with its intervals, with a panel for each split."""
@@ -149,31 +141,27 @@ class Comparison:
         return page
 
     @cached_property
-    def _resamples(self) -> dict[str, pd.DataFrame]:
-        splits = self.scores.groupby("split")
-        return {split: resampled_means(found.drop(columns="split")) for split, found in splits}
+    def _by_seed(self) -> pd.DataFrame:
+        accuracy = self.table[self.table["split"] != WHOLE_MODEL]
+        return accuracy.pivot_table("value", ["split", "metric", "seed"], "model", sort=False)
 
     @cached_property
-    def _n_users(self) -> pd.Series:
-        """How many users have a score, by split and metric."""
-        by_user = self.scores.drop(columns=["model", "seed"]).groupby(["split", "user"]).count()
-        return (by_user > 0).groupby("split").sum().stack()
-
-    def _interval(self, draws: pd.Series, split: str, metric: str) -> tuple[float, float]:
-        enough = self._n_users[split, metric] >= _FEWEST_USERS
-        return interval(draws) if enough else (np.nan, np.nan)
+    def _resamples(self) -> pd.DataFrame:
+        """Resamples × (model, split, metric)."""
+        splits = self.scores.groupby("split")
+        means = {split: resampled_means(found.drop(columns="split")) for split, found in splits}
+        table = pd.concat(means, axis=1, names=["split", "metric", "model"])
+        return table.reorder_levels(["model", "split", "metric"], axis=1)
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
-        rows = []
-        for (split, model, metric), values in self.table.groupby(_KEYS, sort=False)["value"]:
-            bounds, n_users = (values.min(), values.max()), None
-            if split != WHOLE_MODEL:
-                bounds = self._interval(self._resamples[split][metric, model], split, metric)
-                n_users = self._n_users[split, metric]
-            rows.append((split, model, metric, values.mean(), *bounds, n_users))
-        summary = pd.DataFrame(rows, columns=[*_KEYS, "mean", "low", "high", "n_users"])
-        return summary.astype({"n_users": "Int64"})
+        values = self.table.groupby(["model", "split", "metric"], sort=False)["value"]
+        summary = values.agg(mean="mean", low="min", high="max")
+        is_accuracy = ~summary.index.isin([WHOLE_MODEL], level="split")
+        summary.loc[is_accuracy, ["low", "high"]] = interval(self._resamples)
+        by_user = self.scores.drop(columns=["model", "seed"]).groupby(["split", "user"]).count()
+        n_users = (by_user > 0).groupby("split").sum().stack().astype("Int64").rename("n_users")
+        return summary.reset_index().join(n_users, ["split", "metric"])
 
     def __repr__(self) -> str:
         blocks = []

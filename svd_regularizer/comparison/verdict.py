@@ -4,7 +4,7 @@ from functools import cache
 
 import pandas as pd
 
-from svd_regularizer.comparison.claims import TIME_RATIO
+from svd_regularizer.comparison.claims import CLAIMS, TIME_RATIO
 from svd_regularizer.comparison.metrics import NDCG
 from svd_regularizer.comparison.results import Comparison
 
@@ -23,19 +23,23 @@ def leaders(result: Comparison) -> dict[str, str]:
             other
             for other in others
             if difference(best, other).set_index(["split", "metric"])["verdict"][split, metric]
-            == "unclear"
+            != "better"
         ]
         score = f"{metric} {ranked['mean'].iloc[0]:.3f}"
         if not others:
-            words = f"{best} has {score}."
+            words = f"“{best}” has {score}."
         elif not close:
-            words = f"{best} {_QUESTIONS[metric]} ({score}), clearly ahead of every other model."
+            words = f"“{best}” {_QUESTIONS[metric]} ({score}), clearly ahead of every other model."
         elif close == others:
-            words = f"{best} scores highest ({score}), but is not clearly ahead of any other."
+            words = (
+                f"“{best}” {_QUESTIONS[metric]} ({score}), but is not clearly ahead of any other."
+            )
         else:
             rivals = " or ".join(f"“{name}”" for name in close)
             rivals = rivals if len(close) <= 3 else f"{len(close)} others"
-            words = f"{best} scores highest ({score}), but is not clearly ahead of {rivals}."
+            words = (
+                f"“{best}” {_QUESTIONS[metric]} ({score}), but is not clearly ahead of {rivals}."
+            )
         sentences.setdefault(split, []).append(words)
     return {split: " ".join(words) for split, words in sentences.items()}
 
@@ -51,12 +55,12 @@ def evidence(claims: pd.DataFrame, metrics: list[str]) -> dict[str, list[str]]:
     ):
         n = found["verdict"].value_counts()
         sentences.setdefault(claim, []).append(
-            f"{model} against “{baseline}”: clearly better in {n.get('better', 0)} of "
+            f"“{model}” against “{baseline}”: clearly better in {n.get('better', 0)} of "
             f"{len(found)} tests, and clearly worse in {n.get('worse', 0)}."
         )
     for row in claims[claims["metric"] == TIME_RATIO].itertuples():
         spread = "one seed" if pd.isna(row.low) else f"{row.low:.2f} to {row.high:.2f}"
         sentences.setdefault(row.claim, []).append(
-            f"{row.model} takes {row.mean:.2f} times as long as “{row.baseline}” ({spread})."
+            f"“{row.model}” takes {row.mean:.2f} times as long as “{row.baseline}” ({spread})."
         )
-    return sentences
+    return {claim: sentences[claim] for claim in CLAIMS if claim in sentences}

@@ -32,11 +32,7 @@ class GibbsEngine:
 
     def topics(self) -> Topics:
         """Return `θ_a = n_a· / N_a`, uniform for an empty document, and the smoothed `φ`."""
-        chain = self._chain
-        theta = chain.doc_topic_counts.astype(np.float32)
-        theta[chain.doc_lengths == 0] = 1
-        theta /= theta.sum(axis=1, keepdims=True)
-        return Topics(theta, np.ascontiguousarray(chain.topic_word().T))
+        return Topics(self._chain.topic_shares(), np.ascontiguousarray(self._chain.topic_word().T))
 
     def run_pass(self, multiplier: np.ndarray | None) -> None:
         self._chain.sweep(multiplier, SWEEPS_PER_PASS)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
-from svd_regularizer.data.sparse import likes_of, ratings_per_item, scale_rows
+from svd_regularizer.data.sparse import likes_of, ratings_per_item, scale_rows, with_values
 from svd_regularizer.models.default.factors import Factors
 from svd_regularizer.models.default.features import Features, unit_rows
 from svd_regularizer.models.default.ridge import fit_ridge
@@ -14,7 +15,7 @@ from svd_regularizer.threads import gram, matmul
 
 # Prior spreads of the weights of a constant, length and its square, and a topic; a word's is one.
 _SHAPE_SPREADS, _TOPIC_SPREAD = (10, 0.3, 0.15), 0.15
-_CHOICE_NOISE, _CHOICE_STEPS = 3.0, 6
+_CHOICE_NOISE, _CHOICE_STEPS = 5.0, 6
 _FAME_NOISE, _BIAS_NOISE, _RATINGS_TO_TRUST_A_BIAS = 1.5, 0.7, 20
 _NARROW_STEPS = 15  # steps are cheap with one target
 _WORD_SHRINKAGE = 0.5
@@ -76,7 +77,11 @@ class TextMaps:
     def fit(cls, features: Features, factors: Factors) -> "TextMaps":
         rated = np.flatnonzero(factors.n_item_ratings)
         known, noise = features.take(rated), np.full(len(rated), _CHOICE_NOISE)
-        choice = LinearMap.fit(known, factors.choice.item_factors[rated], noise, _CHOICE_STEPS)
+        targets = factors.choice.item_factors[rated]
+        spreads = _word_spreads(known.words, targets)
+        spread_out = with_values(known.words, known.words.data * spreads[known.words.indices])
+        choice = LinearMap.fit(known._replace(words=spread_out), targets, noise, _CHOICE_STEPS)
+        choice.words[:] *= spreads[:, None]
         predicted = choice.apply(features)
         place, choice_frame = choice, Frame.fit(predicted[rated])
         if features.words.nnz:
@@ -103,6 +108,14 @@ class TextMaps:
 
     def places(self, features: Features) -> np.ndarray:
         return self.place_frame.directions(self.place.apply(features))
+
+
+def _word_spreads(words: sp.csr_array, targets: np.ndarray) -> np.ndarray:
+    """Return a wider prior for words whose texts' targets agree more than chance would have it."""
+    by_word, centred = words.T.tocsr(), targets - targets.mean(axis=0)
+    by_chance = by_word.power(2) @ np.square(centred).sum(axis=1) + np.float32(1e-12)
+    spreads = (np.square(multiply(by_word, centred)).sum(axis=1) / by_chance).clip(0.5) ** 0.4
+    return spreads / np.sqrt((words.power(2) @ spreads**2).mean() + np.float32(1e-12))
 
 
 def _stretched(features: Features) -> Features:

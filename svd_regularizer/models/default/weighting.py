@@ -13,7 +13,7 @@ from svd_regularizer.threads import map_tasks
 
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
-_MOST_STEPS = 50
+_MOST_STEPS, _REVERSAL_PENALTY = 50, 100
 _ANCHOR = 3  # the knot at which a line takes its level
 
 
@@ -87,6 +87,10 @@ def fit_weights(prior: Weights, samples: list[Sample], spreads: Spreads) -> Weig
         weights = weights_at(parameters)
         results = map_tasks(lambda sample: sample.evaluate(weights), samples)
         loss, item_slopes, user_slopes = (sum(parts) for parts in zip(*results, strict=True))
+        # Overlapping terms can fit as well with one reversed, which would make a false reason.
+        reversed_part = np.minimum(weights.by_item * sizes, 0) * (prior.by_item > 0)
+        loss += _REVERSAL_PENALTY * np.square(reversed_part).sum() / 2
+        item_slopes += _REVERSAL_PENALTY * reversed_part * sizes
         slopes = item_basis.T @ item_slopes / sizes, user_basis.T @ user_slopes @ to_terms.T
         gradient = np.concatenate([part.ravel() for part in slopes])
         return loss + parameters @ parameters / 2, gradient + parameters

@@ -123,7 +123,7 @@ def test_the_weights_slopes_equal_finite_differences(data, for_lists):
 
 @pytest.fixture(scope="module")
 def split():
-    items, ratings, users = demo_data(n_items=1200, n_users=1000, random_state=2)
+    items, ratings, users = demo_data(n_items=3000, n_users=1200, random_state=2)
     return split_at_random(items, parse_ratings(ratings), users, seed=0)
 
 

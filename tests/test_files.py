@@ -180,3 +180,8 @@ def test_written_text_cannot_run_as_a_formula(texts):
     for written, text in zip(table["text"], texts, strict=True):
         assert written in (text, f"'{text}")
         assert not written.lstrip().startswith(tuple("=+-@")) or set(written[1:]) == {"1"}
+
+
+def test_a_word_listed_twice_is_one_word(write):
+    write("twice.vocab", "a\nb\na \n")
+    assert read_items(write("twice.dat", "2 0:1 2:3")).counts.toarray().tolist() == [[4, 0]]

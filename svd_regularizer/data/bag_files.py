@@ -91,15 +91,16 @@ def read_lda_c(path: Path) -> Corpus:
     words = [line.strip() for line in read_lines(_beside(path, names))]
     while words and not words[-1]:
         words.pop()
+    columns, distinct = pd.factorize(np.array(words, dtype=object))  # a word may be listed twice
     entries, n_documents = _Entries(path), 0
     for number, pairs in _counted_lines(path):
         for pair in pairs:
             word, _, weight = pair.partition(":")
-            column = _whole_number(path, number, word, "word", 0, len(words) - 1)
+            column = columns[_whole_number(path, number, word, "word", 0, len(words) - 1)]
             entries.add(number, number - 1, column, weight)
         n_documents = number
-    counts = entries.matrix((n_documents, len(words)))
-    return Corpus(counts, words, pd.RangeIndex(n_documents).astype(str))
+    counts = entries.matrix((n_documents, len(distinct)))
+    return Corpus(counts, distinct, pd.RangeIndex(n_documents).astype(str))
 
 
 def read_libraries(path: Path) -> pd.DataFrame:

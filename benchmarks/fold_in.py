@@ -1,0 +1,43 @@
+"""`python -m benchmarks.fold_in`: how much recall `add_items` and `add_ratings` keep of a refit's."""
+
+import pandas as pd
+
+from experiments.common import load_data, make_parser
+from svd_regularizer import SVDARTM, Corpus
+from svd_regularizer.comparison.metrics import LIST_LENGTH, list_metrics
+from svd_regularizer.comparison.splits import Task, split_at_random
+from svd_regularizer.data.ratings import parse_ratings
+
+
+def recall(model: SVDARTM, task: Task, user_ids: pd.Series) -> float:
+    likes = task.ratings[task.ratings["rating"] & task.ratings["user_id"].isin(user_ids)]
+    lists = model.recommend(likes["user_id"].unique(), LIST_LENGTH, task.among)
+    return list_metrics(likes, lists)[f"recall@{LIST_LENGTH}"].mean()
+
+
+def main() -> None:
+    options = make_parser(__doc__).parse_args()
+    source = load_data(options)
+    ratings = parse_ratings(source.ratings, options.like_from)
+    split = split_at_random(source.items, ratings, source.users, 0)
+    items, ratings = split.items, split.ratings
+    warm, new = split.tasks["warm items"], split.tasks["new items"]
+    refit, everyone = SVDARTM().fit(items, ratings), ratings["user_id"]
+
+    is_new = (items.item_ids if isinstance(items, Corpus) else items["item_id"]).isin(new.among)
+    rows = pd.RangeIndex(len(items)).to_numpy()
+    with_items = (
+        SVDARTM().fit(items.take(rows[~is_new]), ratings).add_items(items.take(rows[is_new]))
+    )
+    late = everyone.drop_duplicates().sample(frac=0.2, random_state=0)
+    is_late = everyone.isin(late)
+    with_users = SVDARTM().fit(items, ratings[~is_late]).add_ratings(ratings[is_late])
+    found = {
+        "add_items": [recall(model, new, everyone) for model in (with_items, refit)],
+        "add_ratings": [recall(model, warm, late) for model in (with_users, refit)],
+    }
+    table = pd.DataFrame(found, index=["added", "refitted"]).T
+    print(table.assign(share=table["added"] / table["refitted"]).round(3))
+
+
+main()

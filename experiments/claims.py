@@ -2,6 +2,7 @@
 
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from experiments.common import load_data, save
 from experiments.grids import grid_parser, run
@@ -26,7 +27,12 @@ def plot(table: pd.DataFrame, name: str) -> Figure:
     )
     figure = plot_intervals(shown, "pair", "panel", title)
     for axes in figure.axes:
-        axes.axvline(float(axes.get_title() == TIME_RATIO), color="black", linewidth=0.8)
+        is_ratio = axes.get_title() == TIME_RATIO
+        axes.axvline(float(is_ratio), color="black", linewidth=0.8)
+        if is_ratio:
+            axes.set_xscale("log", base=2)
+            axes.xaxis.set_major_locator(LogLocator(base=2, numticks=5))
+            axes.xaxis.set_major_formatter("{x:.3g}")
     return figure
 
 

@@ -31,15 +31,11 @@ def leaders(result: Comparison) -> dict[str, str]:
         elif not close:
             words = f"“{best}” {_QUESTIONS[metric]} ({score}), clearly ahead of every other model."
         elif close == others:
-            words = (
-                f"“{best}” {_QUESTIONS[metric]} ({score}), but is not clearly ahead of any other."
-            )
+            words = f"“{best}” scores highest ({score}), but is not clearly ahead of any other."
         else:
             rivals = " or ".join(f"“{name}”" for name in close)
             rivals = rivals if len(close) <= 3 else f"{len(close)} others"
-            words = (
-                f"“{best}” {_QUESTIONS[metric]} ({score}), but is not clearly ahead of {rivals}."
-            )
+            words = f"“{best}” scores highest ({score}), but is not clearly ahead of {rivals}."
         sentences.setdefault(split, []).append(words)
     return {split: " ".join(words) for split, words in sentences.items()}
 

@@ -19,7 +19,7 @@ from svd_regularizer.models.default.factors import Factors
 from svd_regularizer.models.default.features import FeatureScales
 from svd_regularizer.models.default.neighbours import find_neighbours, rare_word_index
 from svd_regularizer.models.default.objectives import sample_likes, sample_lists
-from svd_regularizer.models.default.pooling import fit_pool, pooled
+from svd_regularizer.models.default.pooling import attribute_effects, fit_pool
 from svd_regularizer.models.default.ridge import fit_ridge
 from svd_regularizer.models.default.terms import Weights, prior_weights
 from svd_regularizer.models.default.validation import validation_splits
@@ -53,9 +53,10 @@ def test_pooling_keeps_real_groups_and_drops_noise():
     rng = np.random.default_rng(0)
     levels = sp.csr_array(np.eye(4, dtype="f")[rng.integers(4, size=2000)])
     noise, effects = rng.normal(size=(2000, 8)), rng.normal(size=(4, 8))
-    found = pooled(levels, fit_pool(levels, levels @ effects + noise))
+    pool = fit_pool(levels, levels @ effects + noise)
+    found = pool[0] + attribute_effects(levels, pool)
     np.testing.assert_allclose(found, levels @ effects, atol=0.15)
-    assert pooled(levels, fit_pool(levels, noise)).std(axis=0).max() < 0.02
+    assert attribute_effects(levels, fit_pool(levels, noise)).std(axis=0).max() < 0.02
 
 
 @given(st.integers(0, 999))

@@ -132,7 +132,7 @@ def _score_pairs(model: Any, task: Task, likes_only: bool) -> pd.DataFrame:
 def _judge_topics(
     model: TopicRecommender, unread: Items, seed: int
 ) -> tuple[dict[str, float], list[list[str]]]:
-    corpus, topic_word = model.recommender_.corpus, model.topic_word_
+    corpus, topic_word = model.corpus, model.topic_word_
     words = topic_quality.best_words(topic_word, _WORDS_FOR_DIVERSITY)
     first = words[:, :_WORDS_FOR_COHERENCE]
     quality = {

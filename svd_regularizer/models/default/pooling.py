@@ -9,7 +9,7 @@ _RIDGES = np.geomspace(1, 1e6, 13)
 
 
 def fit_pool(levels: sp.csr_array, vectors: np.ndarray) -> np.ndarray:
-    """Return the mean of `vectors`, then what each attribute level adds to it, as rows.
+    """Return, as rows, the mean of `vectors`, an intercept, and each attribute level's effect.
 
     Generalised cross-validation picks the ridge, so attributes that are noise add next to nothing.
     """
@@ -26,8 +26,10 @@ def fit_pool(levels: sp.csr_array, vectors: np.ndarray) -> np.ndarray:
         return (total - explained.sum()) / max(freedom, 1e-9) ** 2
 
     effects = axes @ (along / (sizes + min(_RIDGES, key=error))[:, None])
-    return np.vstack([mean - shares @ effects, effects]).astype(np.float32)
+    return np.vstack([mean, -shares @ effects, effects]).astype(np.float32)
 
 
-def pooled(levels: sp.csr_array, pool: np.ndarray) -> np.ndarray:
-    return pool[0] + multiply(levels, pool[1:])
+def attribute_effects(levels: sp.csr_array, pool: np.ndarray) -> np.ndarray:
+    """Return how far each user's attributes move them from the mean; with none known, nowhere."""
+    is_described = np.diff(levels.indptr)[:, None] > 0
+    return pool[1] * is_described + multiply(levels, pool[2:])

@@ -45,6 +45,7 @@ LIKE_TERMS = [
     Term("bias", "one", 1),
     Term("opinion", "opinion", 1),
     Term("choice", "choice", 0),
+    Term("liked topics", "topics", 0),
     Term("surprising places", "place", 1),
     Term("surprises", WORDS, 2),
 ]

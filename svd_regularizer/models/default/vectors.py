@@ -10,13 +10,14 @@ from svd_regularizer.data.sparse import likes_of, ratings_per_user, scale_rows, 
 from svd_regularizer.models.default.factors import Factors
 from svd_regularizer.models.default.features import Features
 from svd_regularizer.models.default.neighbours import rated_shares
-from svd_regularizer.models.default.pooling import fit_pool, pooled
+from svd_regularizer.models.default.pooling import attribute_effects, fit_pool
 from svd_regularizer.models.default.text_maps import TextMaps
 from svd_regularizer.svd.algebra import multiply
 
 # Liking a popular item says less about a user than liking a niche one.
 _POPULARITY_DISCOUNT = 0.3
-_RATINGS_TO_TRUST_A_USER, _RATINGS_TO_TRUST_SURPRISES = 5, 20
+_RATINGS_TO_TRUST_A_USER = 5, 100  # over the average user, and over users with their attributes
+_RATINGS_TO_TRUST_SURPRISES = 20
 
 
 Named = dict[str, np.ndarray]
@@ -116,7 +117,10 @@ def own_vectors(
 
 
 def user_vectors(own: Named, pools: Named, levels: sp.csr_array, n_ratings: np.ndarray) -> Named:
-    """Add what a user's attributes suggest, the more so the fewer ratings they have."""
-    doubt = (_RATINGS_TO_TRUST_A_USER / (_RATINGS_TO_TRUST_A_USER + n_ratings)).astype("f")[:, None]
-    users = {name: own[name] + doubt * pooled(levels, pools[name]) for name in own}
+    """Add the average user and the attributes' effects, the more so the fewer ratings they have."""
+    average, group = ((n / (n + n_ratings)).astype("f")[:, None] for n in _RATINGS_TO_TRUST_A_USER)
+    users = {
+        name: own[name] + average * pools[name][0] + group * attribute_effects(levels, pools[name])
+        for name in own
+    }
     return {**users, "one": np.ones((len(n_ratings), 1), np.float32)}

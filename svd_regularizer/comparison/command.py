@@ -14,7 +14,7 @@ _say = partial(typer.echo, err=True)
 
 def compare(
     data: Annotated[str | None, Option(help="A data set's name (citeulike-t) or folder.")] = None,
-    items: Annotated[Path | None, _file(help="Items: item_id, text, optionally title.")] = None,
+    items: Annotated[Path | None, _file(dir_okay=True, help="Items, as for fit.")] = None,
     ratings: Annotated[Path | None, _file(help="Ratings: user_id, item_id, maybe rating.")] = None,
     users: Annotated[Path | None, _file(help="Users: user_id and any attributes.")] = None,
     like_from: Annotated[float | None, Option(help="The lowest rating that is a like.")] = None,

@@ -86,10 +86,6 @@ class TopicRecommender(Serving, BaseEstimator):
         check_is_fitted(self, "model_")
         return self.model_
 
-    @property
-    def recommender_(self) -> Recommender:
-        return Recommender(self._model, self.n_threads)
-
 
 class SVDARTM(TopicRecommender):
     """pLSA and a logistic SVD, trained together by regularized EM.

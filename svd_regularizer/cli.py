@@ -81,6 +81,8 @@ def fit(
         n_topics=topics, method=method, like_from=like_from, n_threads=threads, random_state=seed
     )
     if stop_words:
+        if not hasattr(data[0], "columns"):
+            raise ValueError(f"--stop-words applies to raw texts, but {items} holds word counts.")
         model.set_params(stop_words=" ".join(read_lines(stop_words)).split())
     _say("Training. The first run also compiles the kernels, which takes some seconds more.")
     _save(model.fit(*data), out)
@@ -227,5 +229,5 @@ def main() -> None:
     try:
         app()
     except (ValueError, OSError, ImportError, MemoryError, FloatingPointError) as error:
-        _say(f"Error: {error or type(error).__name__}")
+        _say(f"Error: {str(error) or 'Out of memory. Use fewer topics or less data.'}")
         sys.exit(1)

@@ -6,15 +6,17 @@ from pathlib import Path
 import psutil
 
 MOST_TOPICS = MOST_FACTORS = 4096
-MOST_ITEMS = 20_000_000  # that a file may claim to hold
+MOST_EMPTY_ITEMS = 1_000_000  # that a file may claim to hold
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def memory_limit() -> int:
-    """Return the least of the machine's memory, its container's limit and this process's."""
+    """Return the least of the machine's memory, its container's, and this process's headroom."""
     limits = [psutil.virtual_memory().total]
     if sys.platform == "linux":
-        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
+        process = psutil.Process()
+        if (cap := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+            limits.append(max(1, cap - process.memory_info().vms))
         container = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
         limits.append(int(container) if container.isdigit() else 0)
     return min(limit for limit in limits if limit > 0)

@@ -162,6 +162,7 @@ def test_bad_ratings_are_refused_with_their_place(write, name, content, cause):
         ("c.dat", "1 0:1\n1 9:1", "line 2: the word must be 0 to 1"),
         ("c.dat", "1 0:1\n\n1 1:1", "line 2: a blank line"),
         ("docword.c.txt", "99999999999\n2\n1\n1 1 1", "line 1: the number of documents"),
+        ("docword.c.txt", "19000000\n2\n1\n1 1 1", "line 1: 19,000,000 documents are claimed"),
         ("docword.c.txt", "2\n2\n5\n1 1 1", "5 entries are promised"),
     ],
 )

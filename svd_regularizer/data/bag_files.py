@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from svd_regularizer.data.corpus import DEFAULT_MODALITY, Corpus
 from svd_regularizer.data.lines import bad_line, read_lines
-from svd_regularizer.limits import MOST_ITEMS
+from svd_regularizer.limits import MOST_EMPTY_ITEMS
 
 
 class _Entries:
@@ -63,7 +63,7 @@ def read_uci(path: Path) -> Corpus:
     name = path.name.removesuffix(".gz").replace("docword", "vocab", 1)
     listed = [fields for _, fields in _filled_lines(_beside(path, [name]))]
     lines, sizes = _filled_lines(path), list[int]()
-    for what, most in ("documents", MOST_ITEMS), ("words", len(listed)), ("entries", 2**31 - 1):
+    for what, most in ("documents", 2**31 - 1), ("words", len(listed)), ("entries", 2**31 - 1):
         number, fields = next(lines, (len(sizes) + 1, [""]))
         sizes.append(_whole_number(path, number, " ".join(fields), f"number of {what}", 0, most))
     entries, n_entries = _Entries(path), 0
@@ -76,6 +76,8 @@ def read_uci(path: Path) -> Corpus:
         n_entries += 1
     if n_entries != sizes[2]:
         raise bad_line(path, 3, f"{sizes[2]} entries are promised, but {n_entries} follow.")
+    if sizes[0] > n_entries + MOST_EMPTY_ITEMS:
+        raise bad_line(path, 1, f"{sizes[0]:,} documents are claimed for {n_entries:,} entries.")
     return Corpus(
         entries.matrix((sizes[0], len(listed))),
         [fields[0] for fields in listed],

@@ -43,7 +43,8 @@ def explain(model: Model, user: int, item: int, n: int) -> pd.DataFrame:
         if rest.any():
             rows.append((kind, f"({np.count_nonzero(rest)} others)", rest.sum(dtype=float)))
     rows.append(("similar users", "what users with such tastes like", parts.similar_users))
-    rows.append(("baseline", "the item's appeal to anyone", parts.popularity))
+    rows.append(("popularity", "its appeal to anyone, against the average", parts.popularity))
+    rows.append(("constant", "the same for every item", parts.constant))
     return pd.DataFrame(rows, columns=["kind", "name", "contribution"]).astype(
         {"contribution": float}
     )

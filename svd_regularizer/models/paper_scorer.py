@@ -58,7 +58,8 @@ class PaperScorer:
         past[rated] = surprises * (svd.item_factors[rated] @ svd.item_factors[item])
         past /= svd.priors.factors
         return Parts(
-            popularity=svd.mean + float(svd.user_bias[user] + svd.item_bias[item]),
+            constant=svd.mean + float(svd.user_bias[user]),
+            popularity=float(svd.item_bias[item]),
             similar_users=float(svd.user_factors[user] @ svd.item_factors[item] - past.sum()),
             topics=svd.taste[user] * svd.theta[item],
             words=np.zeros(len(data.corpus.words)),

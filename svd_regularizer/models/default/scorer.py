@@ -90,7 +90,8 @@ class DefaultScorer:
         popularity, topics = products[columns["one"]].sum(), products[columns["liked topics"]]
         # The choice factors, and what attributes add to the user's places.
         similar_users = products.sum() - popularity - topics.sum() - past.sum()
-        return Parts(popularity, similar_users, topics, words, past)
+        constant = (lists.items[:, columns["one"]] @ lists.users[user, columns["one"]]).mean()
+        return Parts(constant, popularity - constant, similar_users, topics, words, past)
 
     def likeness(self, theta: np.ndarray, item: int) -> np.ndarray:
         by_place = self.places @ self.places[item]

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.fold_in`: how much recall `add_items` and `add_ratings` keep of a refit's."""
+"""How much of a refit's recall `add_items` and `add_ratings` keep."""
 
 import pandas as pd
 

@@ -48,6 +48,12 @@ def test_from_files_to_an_explained_updated_recommendation(run, tmp_path, option
     assert run("recommend model.npz --user NA --among 007")["item_id"].tolist() == ["007"]
 
 
+def test_float_ids_can_be_typed_either_way(run):
+    items = pd.DataFrame({"item_id": [1, 2], "text": ["comet", "garlic"]})
+    SVDARTM(n_topics=2).fit(items, pd.DataFrame({"user_id": [7.0], "item_id": [1]})).save("m.npz")
+    assert run("recommend m.npz --user 7.0").equals(run("recommend m.npz --user 7"))
+
+
 def test_a_model_with_number_ids_is_served_and_updated(run, tmp_path):
     items = pd.DataFrame({"item_id": [1, 2, 3], "text": ["comet", "garlic", "comet dust"]})
     SVDARTM(n_topics=2).fit(items, pd.DataFrame({"user_id": [7], "item_id": [1]})).save("m.npz")

@@ -4,7 +4,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from svd_regularizer import Corpus, read_items, read_ratings, read_users
@@ -56,6 +56,15 @@ def test_columns_can_be_named(write):
     path = write("i.csv", "ISBN,text,Blurb\n1,no,comet\n")
     items = read_items(path, {"item_id": "isbn", "text": "blurb"})
     assert items.to_dict("list") == {"item_id": ["1"], "text": ["comet"]}
+    with pytest.raises(ValueError, match="no column 'blurp'"):
+        read_items(path, {"item_id": "isbn", "text": "blurp"})
+    with pytest.raises(ValueError, match="not clear which"):
+        read_ratings(write("r.csv", "id,user_id,item_id\n1,2,3"), {"item_id": "id"})
+    assert "user_id" in read_users(write("u.csv", "id,age\n1,2"), {"item_id": "id"})
+
+
+def test_a_tsv_need_not_quote(write):
+    assert read_items(write("i.tsv", 'id\ttext\n1\t"Heat" too'))["text"].tolist() == ['"Heat" too']
 
 
 words = (
@@ -70,6 +79,9 @@ def test_any_text_survives_a_table_file(write, rows, separator):
         path = write("i.jsonl", table.to_json(orient="records", lines=True))
     else:
         path = write("i.csv", table.to_csv(sep=separator, index=False))
+    lines = [row.split("\n") for row in map("\t".join, rows) if "\n" in row]
+    is_ambiguous = any(all(line.count("\t") == 1 for line in row) for row in lines)
+    assume(separator != "\t" or not is_ambiguous)
     assert read_items(path).to_numpy().tolist() == table.to_numpy().tolist()
 
 
@@ -142,6 +154,9 @@ def test_libraries_are_likes(write):
         ("r.csv", "1,2,5\n", r"r\.csv: ratings has no user_id column"),
         ("r.csv", "user,item\né,1".encode("utf-16"), "not UTF-8"),
         ("r.csv", "", "is empty"),
+        ("r.csv", "user,item,vote\n1,2,0", "'vote' looks like one"),
+        ("r.tsv", 'user\titem\n1\t"Run\n2\tx\n3\t12"\n', "line 2: a quote opens here"),
+        ("r.tsv", 'user\titem\n"1"\t"a"\n"2"\t"Heat" too\n', "line 3: a quoted cell"),
         ("r.csv", "user,item\n1,2\nEnd of export", r"line 3: one cell"),
         ("r.csv", "user,item\n1,2\nTotal,1", r"line 3: this looks like a row of totals"),
         ("r.jsonl", '{"user":1,"item":1}\n{"user":', r"r\.jsonl, line 2"),

@@ -227,3 +227,22 @@ def test_a_job_too_large_for_memory_is_refused():
     counts = sp.csr_array(([1], ([0], [0])), shape=(2_000_000, 3))
     with pytest.raises(MemoryError, match="Use fewer topics"):
         SVDARTM(n_topics=4096, n_factors=4096).fit(counts, table((0, 0, 1)))
+
+
+def test_an_update_keeps_attributes_that_it_leaves_out(model):
+    model.add_ratings(None, pd.DataFrame({"user_id": ["x"], "occupation": ["artist"]}))
+    before = model.recommend("x")
+    model.add_ratings(None, pd.DataFrame({"user_id": ["x"]}))
+    pd.testing.assert_frame_equal(model.recommend("x"), before)
+    model.add_ratings(None, pd.DataFrame({"user_id": ["x"], "occupation": ["student"]}))
+    assert model.model_.data.user_levels[[-1]].nnz == 1
+    assert not model.recommend("x").equals(before)
+
+
+def test_an_update_never_turns_integer_ids_into_floats():
+    huge = 2**63 + 12345
+    items = pd.DataFrame({"item_id": [0, 1], "text": TEXTS[:2]})
+    model = SVDARTM(n_topics=2, n_factors=2).fit(items, table((huge, 0, 1)))
+    model.add_ratings(table((7, 1, 1))).add_ratings(table((-1, 1, 1)))
+    model.add_items(pd.DataFrame({"item_id": [5.0], "text": ["comet"]}))
+    assert list(map(str, [*model.user_ids, *model.item_ids])) == f"{huge} 7 -1 0 1 5".split()

@@ -49,6 +49,10 @@ class Coupling:
                 # An online pass changes φ as it goes, so its cached θ belongs to no one φ.
                 self._take_topics(master, from_cache=not online)
 
+    def forget_model(self) -> None:
+        """Start the method again at the next pass, as the model's topics have been replaced."""
+        self._corpus = None
+
     def _follow(self, master: Any, batch_names: Sequence[str]) -> None:
         """Start the method, or start it again if documents, words, weights or topics changed."""
         config, corpus = master._config, self._source.corpus_for(batch_names)

@@ -1,5 +1,6 @@
 """The documents that a BigARTM model is fitted on, as BigARTM itself counts them."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from svd_regularizer.data.batch_format import (
     merge_corpora,
     read_batches,
 )
-from svd_regularizer.data.corpus import Corpus, move_columns, word_index
+from svd_regularizer.data.corpus import Corpus, count_like
 from svd_regularizer.data.tables import as_index, examples, id_strings, ids_like
 
 
@@ -36,7 +37,7 @@ class DocumentSource:
                     "These batches are not files, so the regularizer cannot read their words. "
                     "For batches in memory, pass them too: SVDRegularizer(ratings, corpus=batches)."
                 )
-            stats = {name: Path(name).stat() for name in batch_names}
+            stats = {name: Path(name).stat() for name in batch_names if not _is_parent(name)}
             files = {(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()}
             if not files <= self._files_read:
                 new = read_batches(sorted(stats))
@@ -44,6 +45,11 @@ class DocumentSource:
                 self._files_read |= files
         assert self._corpus is not None
         return self._corpus
+
+
+def _is_parent(batch_name: str) -> bool:
+    """hARTM adds such a batch, whose documents are the parent level's topics."""
+    return bool(re.fullmatch(r"phi\d+\.batch", Path(batch_name).name))
 
 
 def as_the_model_counts(
@@ -54,20 +60,18 @@ def as_the_model_counts(
     rated_ids: pd.Series,
 ) -> Corpus:
     """Return the corpus in the model's words, weighted by modality, with the ratings' own ids."""
-    columns = word_index(modalities, vocabulary).get_indexer(corpus.words)
-    counts = move_columns(corpus.counts, columns, len(vocabulary))
+    words = Corpus(np.zeros((0, len(vocabulary))), vocabulary, modalities=modalities)
+    words.tokenizer = corpus.tokenizer
     if class_weights:  # a modality that is not listed counts for nothing
-        weights = np.array([class_weights.get(modality, 0) for modality in modalities], np.float32)
-        counts.data *= weights[counts.indices]
-    if not counts.data.any():
+        words.modality_weights = {name: class_weights.get(name, 0.0) for name in set(modalities)}
+    counts = count_like(corpus, words).counts
+    if not counts.nnz:
         raise ValueError(
             "The vocabulary is empty: no word of the documents is in the model's dictionary with "
             f"a weight above 0. Their modalities are {examples(np.unique(corpus.modalities))}; "
             "check class_ids and the dictionary."
         )
-    counted = Corpus(counts, vocabulary, _match_ids(corpus.item_ids, rated_ids), modalities)
-    counted.tokenizer = corpus.tokenizer
-    return counted
+    return words.with_counts(counts, _match_ids(corpus.item_ids, rated_ids))
 
 
 def _match_ids(document_ids: pd.Index, rated_ids: pd.Series) -> pd.Index:

@@ -75,7 +75,7 @@ class SVDRegularizer(artm.SmoothSparseThetaRegularizer):
         coupling = self._coupling
         if coupling.method is not None:
             return coupling.method.tau
-        return 0.0 if coupling.settings.tau == "auto" else float(coupling.settings.tau)
+        return 1.0 if coupling.settings.tau == "auto" else float(coupling.settings.tau)
 
     @tau.setter
     def tau(self, tau: Tau) -> None:
@@ -120,30 +120,43 @@ class SVDRegularizer(artm.SmoothSparseThetaRegularizer):
         """`regularizers.add` assigns this, which is our one chance to join the model's passes."""
         if master is None or master is self._attached_master:
             return
-        if self._attached_master is not None:
+        rival: Any = getattr(master, "_svd_regularizer", None)
+        if self._attached_master is not None or (rival is not None and rival._is_in_use()):
             master._config.regularizer_config.remove(find_regularizer(master._config, self.name))
             raise ValueError(
                 f"The regularizer {self.name!r} already belongs to another model. Make a new "
                 "SVDRegularizer for each model, or clone the model."
+                if self._attached_master is not None
+                else f"The model already has the SVDRegularizer {rival.name!r} and takes only one. "
+                "Put all the ratings in one table, or replace it by name with overwrite=True."
             )
-        self._attached_master = master
+        self._attached_master, master._svd_regularizer = master, self
         self._intercept("fit_offline", self._fit_offline)
         self._intercept("fit_online", self._fit_online)
         self._intercept("export_score_tracker", self._warn_about_dump)
+        self._intercept("initialize_model", self._start_again)
+        self._intercept("import_model", self._start_again)
+
+    def _is_in_use(self) -> bool:
+        """Whether the model still has this regularizer, and not another under its name."""
+        entry = find_regularizer(self._master._config, self.name)
+        return entry is not None and entry.config == self._config.SerializeToString()
 
     def _intercept(self, method_name: str, handler: Callable[..., None]) -> None:
-        master, inner = self._master, getattr(self._master, method_name)
-        signature, resting = inspect.signature(inner), self._config.SerializeToString()
+        inner = getattr(self._master, method_name)
 
         @wraps(inner)
         def intercepted(*args: Any, **kwargs: Any) -> None:
-            entry = find_regularizer(master._config, self.name)
-            if entry is None or entry.config != resting:  # another has taken this name
-                inner(*args, **kwargs)
+            if self._is_in_use():
+                handler(inner, **inspect.signature(inner).bind(*args, **kwargs).arguments)
             else:
-                handler(inner, **signature.bind(*args, **kwargs).arguments)
+                inner(*args, **kwargs)
 
-        setattr(master, method_name, intercepted)
+        setattr(self._master, method_name, intercepted)
+
+    def _start_again(self, replace_phi: Callable[..., None], **call: Any) -> None:
+        replace_phi(**call)
+        self._coupling.forget_model()
 
     def _fit_offline(self, fit: Callable[..., None], **call: Any) -> None:
         names = call.get("batch_filenames") or []

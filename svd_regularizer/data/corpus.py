@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from lda_baseline.checks import check_counts
 from svd_regularizer.data.sparse import grown_to
-from svd_regularizer.data.tables import find_columns, unique_ids
+from svd_regularizer.data.tables import find_columns, joined_ids, unique_ids
 from svd_regularizer.data.text import StopWords, Tokenizer, choose_vocabulary, count_words
 
 DEFAULT_MODALITY = "@default_class"  # BigARTM's name
@@ -32,7 +32,9 @@ class Corpus:
         self, counts: Any, vocabulary: Any, item_ids: Any = None, modalities: Any = None
     ) -> None:
         self.counts = check_counts(counts)
-        self.tokenizer: Tokenizer | None = None  # how later texts are to be counted
+        # How later texts are to be counted.
+        self.tokenizer: Tokenizer | None = None
+        self.modality_weights: dict[str, float] = {}
         n_items, n_words = self.counts.shape
         self.vocabulary = _strings(vocabulary)
         self.item_ids = unique_ids(range(n_items) if item_ids is None else item_ids, "items")
@@ -49,7 +51,8 @@ class Corpus:
                     f"{name} has {size} entries, but counts is {n_items} items × {n_words} words. "
                     "Pass one row for each item and one column for each word."
                 )
-        self.words = word_index(self.modalities, self.vocabulary)
+        # A key for each word that tells modalities apart.
+        self.words = pd.Index(self.modalities + "\n" + self.vocabulary, dtype=object)
         if self.words.has_duplicates:
             repeated = self.vocabulary[self.words.duplicated()][0]
             raise ValueError(f"vocabulary repeats the word {repeated!r}. Add its columns together.")
@@ -97,7 +100,7 @@ class Corpus:
     def with_empty_items(self, item_ids: pd.Index) -> "Corpus":
         if item_ids.empty:
             return self
-        item_ids = self.item_ids.append(item_ids)
+        item_ids = joined_ids(self.item_ids, item_ids)
         return self.with_counts(grown_to(self.counts, (len(item_ids), len(self.words))), item_ids)
 
 
@@ -122,7 +125,12 @@ def count_like(items: Items, known: Corpus) -> Corpus:
         item_ids, texts = item_texts(items)
         counts, words = count_words(texts, known.tokenizer)
         columns = known.columns_of_text_words(words)
-    return known.with_counts(move_columns(counts, columns, len(known.words)), item_ids)
+    counts = move_columns(counts, columns, len(known.words))
+    if known.modality_weights:
+        weights = pd.Series(known.modalities).map(known.modality_weights).to_numpy(np.float32)
+        counts.data *= weights[counts.indices]
+        counts.eliminate_zeros()
+    return known.with_counts(counts, item_ids)
 
 
 def item_texts(items: pd.DataFrame) -> tuple[pd.Index, list[str]]:
@@ -133,11 +141,6 @@ def item_texts(items: pd.DataFrame) -> tuple[pd.Index, list[str]]:
     parts = [items[name].astype("string").fillna("") for name in ("title", "text") if name in items]
     texts = parts[0] if len(parts) == 1 else parts[0] + "\n" + parts[1]
     return unique_ids(items["item_id"], "items"), texts.tolist()
-
-
-def word_index(modalities: np.ndarray, vocabulary: np.ndarray) -> pd.Index:
-    """Return a key for each word that tells modalities apart."""
-    return pd.Index(modalities + "\n" + vocabulary, dtype=object)
 
 
 def move_columns(counts: sp.csr_array, new_columns: np.ndarray, n_columns: int) -> sp.csr_array:

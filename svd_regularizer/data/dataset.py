@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.data.sparse import grown_to, with_rows
-from svd_regularizer.data.tables import as_index, examples
+from svd_regularizer.data.tables import as_index, examples, joined_ids
 from svd_regularizer.data.users import UserClusters
 
 
@@ -49,14 +49,12 @@ class Dataset:
             )
         corpus, user_ids = self.corpus.with_empty_items(textless), self.user_ids
         for ids in (as_index(ratings["user_id"].unique()), users.index):
-            new_ids = _new_ids(user_ids, ids, "user")
-            user_ids = user_ids.append(new_ids) if len(new_ids) else user_ids
+            user_ids = joined_ids(user_ids, _new_ids(user_ids, ids, "user"))
         added = _rating_matrix(ratings, user_ids, corpus.item_ids)
         earlier = grown_to(self.ratings, added.shape)
         levels = grown_to(self.user_levels, (len(user_ids), self.user_levels.shape[1]))
-        levels = with_rows(
-            levels, user_ids.get_indexer(users.index), self.clustering.one_hot(users)
-        )
+        rows = user_ids.get_indexer(users.index)
+        levels = with_rows(levels, rows, self.clustering.overlay(levels[rows], users))
         return Dataset(corpus, user_ids, (earlier + 2 * added).sign(), self.clustering, levels)
 
     def with_items(self, items: Corpus) -> "Dataset":

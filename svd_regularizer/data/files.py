@@ -11,11 +11,16 @@ from svd_regularizer.data import bag_files
 from svd_regularizer.data.corpus import Items
 from svd_regularizer.data.lines import read_lines, suffix_of
 from svd_regularizer.data.table_files import read_table_file
-from svd_regularizer.data.tables import find_columns, id_strings, match_column, plain_name
+from svd_regularizer.data.tables import examples, find_columns, id_strings, match_column, plain_name
 
 Columns = Mapping[str, str] | None
 
 _IDS = {"items": ["item_id"], "ratings": ["user_id", "item_id"], "users": ["user_id"]}
+_OTHER_COLUMNS = {
+    "items": ["text", "title"],
+    "ratings": ["rating", "timestamp"],
+    "users": ["cluster"],
+}
 _BAG_SUFFIXES = "", ".txt", ".dat", ".ldac", ".lda-c"
 
 
@@ -66,7 +71,8 @@ def _first_line(path: Path) -> str:
 
 
 def _read_table(path: Path, name: str, columns: Columns) -> pd.DataFrame:
-    standard = {plain_name(given): wanted for wanted, given in (columns or {}).items()}
+    columns = {k: v for k, v in (columns or {}).items() if k in _IDS[name] + _OTHER_COLUMNS[name]}
+    standard = {plain_name(given): wanted for wanted, given in columns.items()}
 
     def renamed(column: str) -> str:
         return standard.get(plain_name(column), column)
@@ -78,11 +84,22 @@ def _read_table(path: Path, name: str, columns: Columns) -> pd.DataFrame:
     # A column that the user chose takes the place of one that already has the standard name.
     chosen = {renamed(column) for column in table.columns if plain_name(column) in standard}
     displaced = [c for c in table.columns if c in chosen and plain_name(c) not in standard]
+    if unfound := [columns[k] for k in _OTHER_COLUMNS[name] if k in columns and k not in chosen]:
+        raise ValueError(
+            f"{path} has no column {unfound[0]!r}. Choose from {examples(table.columns, 10)}."
+        )
+    if name == "ratings" and (clashes := [c for c in displaced if c in _IDS[name]]):
+        raise ValueError(
+            f"{path} has both {clashes[0]!r} and {columns[clashes[0]]!r}, so it is not clear which "
+            "holds the ids. Remove one, or drop that column name from the call."
+        )
     table = table.drop(columns=displaced).rename(columns=renamed)
     try:
         table = find_columns(table, name, _IDS[name])
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
+        may_be_vw = name == "items" and suffix_of(path) in _BAG_SUFFIXES
+        hint = " If it is a Vowpal Wabbit file, end its name in .vw." if may_be_vw else ""
+        raise ValueError(f"{path}: {error}{hint}") from error
     for column in _IDS[name]:
         codes, distinct = pd.factorize(table[column])
         table[column] = pd.array(id_strings(distinct), "str").take(codes, allow_fill=True)

@@ -111,10 +111,14 @@ def _check_holds_likes_alone(table: pd.DataFrame, like_from: float | None) -> No
             f"{examples(table.columns, 10)}. {how_to_name('rating')}, or drop like_from."
         )
     for name, values in table.drop(columns=[*_PAIR, "timestamp"], errors="ignore").items():
-        if 1 < values.astype(str).nunique() <= min(_MOST_STEPS_IN_A_SCALE, len(values) - 1):
-            numbers, words = _read_values(values.dropna().astype(str))
-            if not (np.isnan(numbers) & np.isnan(words)).any():
-                raise ValueError(
-                    f"ratings has no rating column, but {name!r} looks like one. "
-                    f"{how_to_name('rating')}, or drop it if every row is a like."
-                )
+        distinct = values.dropna().astype(str).drop_duplicates()
+        if not 0 < len(distinct) <= _MOST_STEPS_IN_A_SCALE:
+            continue
+        numbers, words = _read_values(distinct)
+        read = np.where(np.isnan(words), numbers, words)
+        is_scale = np.isfinite(read).all() and 1 < len(distinct) < len(values)
+        if is_scale or (np.isin(read, (-1, 0, 1)).all() and (read < 1).any()):
+            raise ValueError(
+                f"ratings has no rating column, but {name!r} looks like one. "
+                f"{how_to_name('rating')}, or drop it if every row is a like."
+            )

@@ -73,7 +73,11 @@ def _read_delimited(path: Path, is_header: Callable[[list[str]], bool]) -> pd.Da
         except _BadQuotes:
             if separator != "\t":
                 raise
-            return _read_rows(path, n_above, separator, quoted=False)  # TSV need not quote at all
+            table = _read_rows(path, n_above, separator, quoted=False)  # TSV need not quote at all
+            cells = [*table.columns, *table.iloc[:, :1].stack().dropna()]
+            if any(re.fullmatch('".*"', cell) for cell in cells):  # but this one does
+                raise
+            return table
 
 
 def _find_header(path: Path, is_header: Callable[[list[str]], bool]) -> tuple[int, str]:
@@ -148,11 +152,20 @@ def _numbered_rows(
     number = n_above + 1
     try:
         for row in reader:
+            if separator == "\t" and _has_swallowed_rows(row):
+                problem = 'a quote opens here and closes rows later. Write " in a cell as "".'
+                raise bad_line(path, number, problem)
             yield number, row
             number = n_above + reader.line_num + 1
     except csv.Error as error:
         problem = f'a quoted cell does not end where it should ({error}). Write " in a cell as "".'
         raise _BadQuotes(*bad_line(path, number, problem).args) from error
+
+
+def _has_swallowed_rows(row: list[str]) -> bool:
+    """Whether every line of a cell that spans several would make a whole row by itself."""
+    lines = "\t".join(row).split("\n")
+    return len(lines) > 1 and all(line.count("\t") == len(row) - 1 for line in lines)
 
 
 @contextmanager

@@ -17,7 +17,8 @@ _SPELLINGS = {
     "title": "title",
     "cluster": "cluster clusterid",
 }
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
+_DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
 _OWN_ID = {"items": "item_id", "users": "user_id"}  # in these tables, plain "id" will do
 
 
@@ -96,6 +97,18 @@ def as_index(ids: Any) -> pd.Index:
     return index.rename(None)
 
 
+def joined_ids(known: pd.Index, new: pd.Index) -> pd.Index:
+    """Return both, without the change to floats that mixing kinds of number would bring."""
+    if new.empty or known.empty:
+        return known if new.empty else new
+    if new.dtype != known.dtype and {new.dtype.kind, known.dtype.kind} <= set("iuf"):
+        cast = new.to_numpy().astype(known.to_numpy().dtype)
+        if cast.tolist() != new.tolist():
+            return pd.Index([*known, *new], dtype=object)
+        new = pd.Index(cast)
+    return known.append(new)
+
+
 def examples(values: Iterable[Any], n: int = 3) -> str:
     """Return the first few values as they would be typed, for an error message."""
     first = pd.Index(values, tupleize_cols=False)[: n + 1].tolist()
@@ -111,6 +124,8 @@ def id_strings(ids: Iterable[Any]) -> pd.Index:
 def ids_like(ids: Iterable[Any], known: pd.Index) -> pd.Index:
     """Return ids in the form that `known` has, such as `7` for `"7"`, but never for `"007"`."""
     own = list(ids)
+    if pd.api.types.is_float_dtype(known):
+        own = [float(i) if isinstance(i, str) and _DECIMAL.fullmatch(i) else i for i in own]
     if pd.api.types.is_numeric_dtype(known):
         own = [int(i) if isinstance(i, str) and _INTEGER.fullmatch(i) else i for i in own]
     if known.inferred_type != as_index(own).inferred_type or known.inferred_type.startswith(

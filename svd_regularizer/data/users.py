@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from svd_regularizer.data.sparse import keep_entries
 from svd_regularizer.data.tables import examples, find_columns, plain_name, unique_ids
 from svd_regularizer.data.values import to_numbers
 
@@ -98,6 +99,15 @@ class UserClusters:
             entries = np.ones(len(known), np.float32), (known, levels[known])
             blocks.append(sp.csr_array(entries, shape=(len(users), attribute.n_levels)))
         return sp.hstack(blocks, format="csr")
+
+    def overlay(self, earlier: sp.csr_array, users: pd.DataFrame) -> sp.csr_array:
+        """Return the table's levels, with the `earlier` ones where it leaves an attribute out."""
+        later, sizes = self.one_hot(users), [attribute.n_levels for attribute in self.attributes]
+        attribute_of = np.repeat(np.arange(len(sizes)), sizes)
+        is_given = np.zeros((len(users), len(sizes)), bool)
+        is_given[later.tocoo().row, attribute_of[later.indices]] = True
+        is_kept = ~is_given[earlier.tocoo().row, attribute_of[earlier.indices]]
+        return later + keep_entries(earlier, is_kept)
 
     def assign(self, levels: sp.csr_array) -> np.ndarray:
         """Return each user's cluster, from 1, or `NO_CLUSTER` if no attribute is known."""

@@ -117,6 +117,7 @@ class _Writer:
                 "vocabulary": value.vocabulary.tolist(),
                 "item_ids": _plain_ids(value.item_ids),
                 "modalities": value.modalities.tolist(),
+                "modality_weights": value.modality_weights,
                 "own_tokenizer": value.tokenizer is not None,
             }
         if _fields(type(value)):
@@ -202,6 +203,7 @@ class _Reader:
         corpus.tokenizer = self._tokenizer or (
             _missing_tokenizer if tree["own_tokenizer"] else None
         )
+        corpus.modality_weights = self.read(tree["modality_weights"], dict[str, float], {})
         return corpus
 
     def _check_shape(self, shape: Iterable[int], names: list[str], local: dict[str, int]) -> None:

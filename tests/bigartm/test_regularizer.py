@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from svd_regularizer import Corpus, SVDRegularizer, write_batches
+from svd_regularizer import Corpus, SVDRegularizer, load, write_batches
 from svd_regularizer.bigartm.native import artm
 from tests import naive
 
@@ -245,3 +245,43 @@ def test_misuse_is_refused(demo, new_model, new_svd, batches, tmp_path):
     twice = artm.BatchVectorizer(data_path=[batches.data_path, str(tmp_path)], data_weight=[1, 1])
     with pytest.raises(ValueError, match="share the title"):
         fitted(new_model(new_svd()), twice)
+
+
+def test_a_model_takes_one_svd_regularizer_at_a_time(demo, new_model, new_svd, batches):
+    model = new_model(new_svd(tau=0))
+    with pytest.raises(ValueError, match="takes only one"):
+        model.regularizers.add(SVDRegularizer(demo.ratings, name="second"))
+    model.regularizers.add(new_svd(), overwrite=True)
+    assert not differ(fitted(model, batches), fitted(new_model(new_svd()), batches))
+
+
+def test_initialize_starts_the_svd_again(new_model, new_svd, batches):
+    model = fitted(new_model(new_svd()), batches, 3)
+    model.initialize(batches.dictionary)
+    assert np.array_equal(phi(fitted(model, batches)), phi(fitted(new_model(new_svd()), batches)))
+
+
+def test_added_items_get_the_models_class_weights(demo, new_model, new_svd, tmp_path):
+    plain = Corpus.from_texts(demo.items)
+    modalities = np.resize(["@a", "@b"], len(plain.vocabulary))
+    corpus = Corpus(plain.counts, plain.vocabulary, plain.item_ids, modalities)
+    batches, svd = write_batches(corpus, tmp_path), new_svd()
+    fitted(new_model(svd, dictionary=batches.dictionary, class_ids={"@a": 1, "@b": 20}), batches, 2)
+    svd.recommender().save(tmp_path / "model.npz")
+    model = load(tmp_path / "model.npz").add_items(demo.items[:1].assign(item_id="copy"))
+    original, added = model.corpus.counts[
+        model.item_ids.get_indexer(["article-0", "copy"])
+    ].toarray()
+    assert original.max() >= 20
+    assert np.array_equal(original, added)
+
+
+def test_it_works_on_a_level_of_a_hierarchy(demo, new_svd, batches, tmp_path):
+    hierarchy, svd = artm.hARTM(tmp_files_path=str(tmp_path), num_processors=1), new_svd()
+    for n_topics, regularizers in (3, []), (6, [svd]):
+        level = hierarchy.add_level(num_topics=n_topics)
+        level.initialize(batches.dictionary)
+        for regularizer in regularizers:
+            level.regularizers.add(regularizer)
+        level.fit_offline(batches, 3)
+    assert svd.recommender().doc_topic_.shape == (len(demo.items), 6)

@@ -26,13 +26,15 @@ class Ablated(SVDARTM):
     """The default model without the terms that use `vectors`, or with its weights left unfitted."""
 
     def __init__(
-        self, vectors: tuple[str, ...] = (), weighted: bool = True, random_state: int = 0
+        self, vectors: tuple[str, ...] = (), weighted: bool = True, **settings: Any
     ) -> None:
-        super().__init__(random_state=random_state)
+        super().__init__(**settings)
         self.vectors, self.weighted = vectors, weighted
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("vectors", "weighted", "random_state")}
+        return {
+            name: getattr(self, name) for name in ("vectors", "weighted", *SVDARTM().get_params())
+        }
 
     def fit(self, *data: Any, **named: Any) -> Self:
         kept = {

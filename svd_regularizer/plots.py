@@ -18,7 +18,7 @@ _MEASURES = {
 _LIKED, _DISLIKED = "#2a6f97", "#c8553d"
 
 
-class _ShownFigure(Figure):
+class ShownFigure(Figure):
     def _repr_png_(self) -> bytes:
         """Show in a notebook without pyplot, which would keep every figure alive."""
         image = BytesIO()
@@ -29,7 +29,7 @@ class _ShownFigure(Figure):
 def plot_history(model: Serving) -> Figure:
     """Plot τ, and what the method measured, against the passes of training."""
     history = model.history_
-    figure = _ShownFigure((3.8 * history.shape[1], 2.8), layout="constrained")
+    figure = ShownFigure((3.8 * history.shape[1], 2.8), layout="constrained")
     for axes, name in zip(
         figure.subplots(1, history.shape[1], squeeze=False)[0], history, strict=True
     ):
@@ -45,7 +45,7 @@ def plot_tastes(model: Serving, user_id: Any, n: int = 5) -> Figure:
     """Plot a user's `n` most liked and `n` most disliked topics."""
     tastes = model.topic_tastes(user_id)
     shown = pd.concat([tastes.head(n), tastes.tail(n)]).drop_duplicates("topic")[::-1]
-    figure = _ShownFigure((7.5, 1.1 + 0.3 * len(shown)), layout="constrained")
+    figure = ShownFigure((7.5, 1.1 + 0.3 * len(shown)), layout="constrained")
     axes, rows = figure.subplots(), range(len(shown))
     axes.barh(rows, shown["taste"], color=[_LIKED if t > 0 else _DISLIKED for t in shown["taste"]])
     axes.set_yticks(rows, shown["words"].str.slice(0, 60), parse_math=False)

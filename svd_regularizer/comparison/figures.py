@@ -5,6 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from svd_regularizer.plots import ShownFigure
+
 GREY, ORANGE, BLUE = "#6b6b6b", "#d9730d", "#1764ab"
 
 
@@ -17,7 +19,7 @@ def new_figure(
     n_panels: int, title: str = "", size: tuple[float, float] = (3.8, 3.4), share_y: bool = False
 ) -> tuple[Figure, list[Axes]]:
     """Return a figure with a row of panels, each of `size` inches."""
-    figure = Figure((max(n_panels * size[0], 6), size[1]), dpi=130, layout="constrained")
+    figure = ShownFigure((max(n_panels * size[0], 6), size[1]), dpi=130, layout="constrained")
     panels = list(figure.subplots(1, n_panels, squeeze=False, sharey=share_y)[0])
     if title:
         figure.suptitle(plain(title), wrap=True)

@@ -34,7 +34,8 @@ notebooks: .venv/has-bigartm .venv/has-notebooks ## Run the notebooks
 
 test: .venv/has-bigartm .venv/has-test .venv/has-dask .venv/has-notebooks .venv-bigartm10/ready ## Run the tests, with BigARTM's on both of its wheels
 	$(BIN)/pytest
-	.venv-bigartm10/bin/pytest -m bigartm
+	@# Where BigARTM has no wheel there is nothing more to run.
+	if $(BIN)/pip show --quiet bigartm; then .venv-bigartm10/bin/pytest tests/bigartm; fi
 
 lint: .venv/has-lint ## Run ruff and mypy
 	$(BIN)/ruff check

@@ -15,8 +15,6 @@ from svd_regularizer.data import wire
 from svd_regularizer.data.batch_format import encode_batches, read_batches
 from tests.strategies import cells, corpora
 
-pytestmark = pytest.mark.bigartm
-
 
 @pytest.mark.parametrize("tau", [0, 3])
 def test_the_numba_engine_equals_bigartm(demo, tau):

@@ -12,7 +12,6 @@ from svd_regularizer import Corpus, SVDRegularizer, load, write_batches
 from svd_regularizer.bigartm.native import artm
 from tests import naive
 
-pytestmark = pytest.mark.bigartm
 METHODS = ["default", "paper"]
 
 

@@ -11,6 +11,7 @@ from svd_regularizer.bigartm.documents import DocumentSource, as_the_model_count
 from svd_regularizer.bigartm.exchange import DocumentExchange, PhiReader, read_both
 from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.data.dataset import Dataset
+from svd_regularizer.data.sparse import ratings_per_item
 from svd_regularizer.data.tables import id_strings
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em import infer_topics
@@ -70,7 +71,7 @@ class Coupling:
             corpus, reader.vocabulary, reader.modalities, class_weights, self._ratings["item_id"]
         )
         data = Dataset.align(counted, self._ratings, self._users, self.settings.random_state)
-        n_ratings = np.bincount(data.ratings.indices, minlength=len(counted))[: len(counted)]
+        n_ratings = ratings_per_item(data.ratings)[: len(counted)]
         self._exchange = DocumentExchange(id_strings(counted.item_ids), np.flatnonzero(n_ratings))
         self._counts = data.corpus.counts
         self.method = start_method(data, phi.shape[1], self.settings)

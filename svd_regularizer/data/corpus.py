@@ -81,6 +81,11 @@ class Corpus:
     def __repr__(self) -> str:
         return f"Corpus({len(self)} items, {len(self.vocabulary)} words)"
 
+    @property
+    def has_words(self) -> np.ndarray:
+        """Whether each item has any word of the vocabulary."""
+        return np.diff(self.counts.indptr) > 0
+
     def columns_of_text_words(self, words: np.ndarray) -> np.ndarray:
         """Return each word's column, or −1. A word in several modalities takes its commonest."""
         by_frequency = np.argsort(-self.counts.sum(axis=0), kind="stable")

@@ -60,8 +60,7 @@ class Dataset:
     def with_items(self, items: Corpus) -> "Dataset":
         """Return the data with more texts, counted in this corpus's words."""
         known = self.corpus
-        has_text = np.diff(known.counts.indptr) > 0
-        repeated = items.item_ids[items.item_ids.isin(known.item_ids[has_text])]
+        repeated = items.item_ids[items.item_ids.isin(known.item_ids[known.has_words])]
         if len(repeated):
             raise ValueError(
                 f"The model already has a text for the item(s) {examples(repeated)}. Leave them "

@@ -28,8 +28,8 @@ class Model:
 
     def updated(self, data: Dataset, users: np.ndarray, items: np.ndarray) -> "Model":
         """Return the model for `data`, which differs from its own in these rows alone."""
-        (theta, phi), known = self.topics, self.data.corpus.counts
-        had_text = np.r_[np.diff(known.indptr) > 0, np.zeros(len(data.corpus) - len(theta), bool)]
+        (theta, phi), known = self.topics, self.data.corpus
+        had_text = np.r_[known.has_words, np.zeros(len(data.corpus) - len(theta), bool)]
         unread = items[~had_text[items]]
         theta = with_rows(theta, unread, self.scorer.new_topics(data.corpus.counts[unread], phi))
         scorer = self.scorer.updated(data, theta, users, items)

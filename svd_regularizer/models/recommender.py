@@ -137,7 +137,7 @@ class Serving:
     def similar_items(self, item_id: Any, k: int = 10) -> pd.DataFrame:
         """Return the `k` items whose texts are most alike: `item_id`, `rank` and `similarity`."""
         check_positive_integers(k=k)
-        (item,), has_text = self._item_rows([item_id]), np.diff(self.corpus.counts.indptr) > 0
+        (item,), has_text = self._item_rows([item_id]), self.corpus.has_words
         if not has_text[item]:
             raise ValueError(f"Item {item_id!r} has no known word to compare. Give it a text.")
         likeness = np.where(has_text, self._model.scorer.likeness(self.doc_topic_, item), -np.inf)
@@ -154,7 +154,7 @@ class Serving:
     def add_items(self, items: Items) -> Self:
         """Make new texts recommendable, with no refit. Words that `fit` never saw are ignored."""
         model, added = self._model, count_like(items, self.corpus)
-        wordless = added.item_ids[np.diff(added.counts.indptr) == 0]
+        wordless = added.item_ids[~added.has_words]
         if len(wordless):
             warnings.warn(
                 f"{len(wordless)} of {len(added)} new items ({examples(wordless)}) have no word "

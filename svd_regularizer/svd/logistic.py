@@ -25,8 +25,8 @@ class LogisticSVD(SVD):
     The last sum runs over every rater and every rated item. It is there when `u`, the prior's
     `unrated`, is above zero, and makes each unrated cell a weak negative; `μ` is then fixed.
 
-    One block of parameters moves at a time, to the peak of a quadratic that lies below the
-    objective (the Jaakkola–Jordan bound). So no step can lower it, and there is no learning rate.
+    One block of parameters moves at a time, up a quadratic that lies below the objective (the
+    Jaakkola–Jordan bound). So no step can lower it, and there is no learning rate.
 
     Parameters
     ----------

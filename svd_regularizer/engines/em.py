@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
+from lda_baseline.simd import as_rows, empty_rows
 from svd_regularizer.engines import em_kernels
 from svd_regularizer.engines.base import Topics
-from svd_regularizer.engines.simd import as_rows, empty_rows
 from svd_regularizer.threads import map_row_blocks, run_over_rows
 
 N_DOCUMENT_PASSES = 10  # BigARTM's default

@@ -9,7 +9,7 @@ Matrices come from `simd.as_rows`, and sparse rows are padded to a multiple of f
 import numpy as np
 
 from lda_baseline.compiled import inlined, jit
-from svd_regularizer.engines.simd import (
+from lda_baseline.simd import (
     LANES,
     divide_by_totals,
     load,

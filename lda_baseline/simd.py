@@ -1,6 +1,6 @@
 """Vectors of sixteen floats for Numba kernels. LLVM splits them to fit the CPU's registers.
 
-Numba's own vectoriser keeps sums in memory and guards every short loop; with these, the EM
+Numba's own vectoriser keeps sums in memory and guards every short loop; with these, the
 kernels keep sums in registers. Numba's cache does not see edits here, so touch the callers too.
 """
 

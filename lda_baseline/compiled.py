@@ -1,8 +1,11 @@
 """How every Numba kernel is compiled and spread over threads."""
 
 import os
+import sys
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -11,6 +14,8 @@ Result = TypeVar("Result")
 
 # Everything that lets loops vectorise, but not `nnan` or `ninf`, which would hide a NaN.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+_CACHED = "Later runs load them from a cache."
+_NOT_CACHED = "To keep them for later runs, set NUMBA_CACHE_DIR to a folder that can be written."
 
 
 def jit(function: Callable[..., Any], inline: str = "never") -> Callable[..., Any]:
@@ -20,9 +25,31 @@ def jit(function: Callable[..., Any], inline: str = "never") -> Callable[..., An
     options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
     options["inline"] = inline
     try:
-        return numba.njit(cache=True, **options)(function)
+        kernel, outlook = numba.njit(cache=True, **options)(function), _CACHED
     except RuntimeError:  # a read-only installation with no cache folder
-        return numba.njit(**options)(function)
+        kernel, outlook = numba.njit(**options)(function), _NOT_CACHED
+    _announcements()[kernel] = f"Compiling kernels, which takes some seconds. {outlook}"
+    return kernel
+
+
+@cache
+def _announcements() -> dict[Any, str]:
+    """Return what to say if a kernel must be compiled. It is said once, for the first of them."""
+    from numba.core import event
+
+    messages: dict[Any, str] = {}
+    say_once = cache(lambda message: print(message, file=sys.stderr))
+
+    class Announcer(event.Listener):
+        def on_start(self, compiling: Any) -> None:
+            if message := messages.get(compiling.data["dispatcher"]):
+                say_once(message)
+
+        def on_end(self, compiling: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
+    return messages
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -45,8 +72,26 @@ def map_in_threads(
     function: Callable[[Task], Result], tasks: Iterable[Task], n_threads: int
 ) -> list[Result]:
     """Return `function` of each task, in order. The pool is short-lived, so a fork is safe."""
-    tasks = list(tasks)
-    if n_threads == 1 or len(tasks) <= 1:
-        return [function(task) for task in tasks]
-    with ThreadPoolExecutor(min(n_threads, len(tasks))) as pool:
-        return list(pool.map(function, tasks))
+    waiting = deque(enumerate(tasks))
+    n_helpers = min(n_threads, len(waiting)) - 1
+    if n_helpers < 1:
+        return [function(task) for _, task in waiting]
+    results: list[Any] = [None] * len(waiting)
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    number, task = waiting.popleft()
+                except IndexError:
+                    return
+                results[number] = function(task)
+        finally:
+            waiting.clear()  # after an error or Ctrl-C, the others take nothing new
+
+    with ThreadPoolExecutor(n_helpers) as pool:
+        helpers = [pool.submit(work) for _ in range(n_helpers)]
+        work()
+    for helper in helpers:
+        helper.result()
+    return results

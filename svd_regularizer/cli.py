@@ -84,7 +84,6 @@ def fit(
         if not hasattr(data[0], "columns"):
             raise ValueError(f"--stop-words applies to raw texts, but {items} holds word counts.")
         model.set_params(stop_words=" ".join(read_lines(stop_words)).split())
-    _say("Training. The first run also compiles the kernels, which takes some seconds more.")
     _save(model.fit(*data), out)
 
 

@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 
 import numpy as np
@@ -9,15 +10,17 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from svd_regularizer import Corpus
 from svd_regularizer.data.ratings import parse_ratings
-from svd_regularizer.data.text import count_words, tokenize
+from svd_regularizer.data.text import count_words
 from svd_regularizer.data.users import NO_CLUSTER, UserClusters, parse_users
 
 
-@given(st.lists(st.text("ab Cж.\n", max_size=20), max_size=5))
+@given(st.lists(st.text("ab Cж.\n_1\x1c-", max_size=20), max_size=5))
 def test_counts_equal_a_counter(texts):
     counts, words = count_words(texts)
     for text, row in zip(texts, counts.toarray(), strict=True):
-        assert Counter(dict(zip(words, row, strict=True))) == Counter(tokenize(text))
+        assert Counter(dict(zip(words, row, strict=True))) == Counter(
+            re.findall(r"\w\w+", text.lower())
+        )
 
 
 def test_english_text_is_counted_as_scikit_learn_counts_it(demo):

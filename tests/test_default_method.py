@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,16 +17,17 @@ from svd_regularizer.data.ratings import parse_ratings
 from svd_regularizer.data.users import parse_users
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em import Documents, random_phi
-from svd_regularizer.models.default.factors import Factors
+from svd_regularizer.models.default.factor_training import fit_factors
 from svd_regularizer.models.default.features import FeatureScales
-from svd_regularizer.models.default.neighbours import find_neighbours, rare_word_index
-from svd_regularizer.models.default.objectives import sample_likes, sample_lists
+from svd_regularizer.models.default.neighbours import RareWords
+from svd_regularizer.models.default.objectives import draw_samples
 from svd_regularizer.models.default.pooling import attribute_effects, fit_pool
 from svd_regularizer.models.default.ridge import fit_ridge
 from svd_regularizer.models.default.terms import Weights, prior_weights
 from svd_regularizer.models.default.validation import validation_splits
-from svd_regularizer.models.default.vectors import fit_vectors
-from svd_regularizer.models.scores import Scores, WordScores, best_columns
+from svd_regularizer.models.default.vectors import VectorMaker
+from svd_regularizer.models.listing import best_columns, best_items
+from svd_regularizer.models.scores import Scores, WordScores
 from svd_regularizer.models.settings import Settings
 from tests import naive
 
@@ -62,10 +65,13 @@ def test_pooling_keeps_real_groups_and_drops_noise():
 @given(st.integers(0, 999))
 def test_scores_of_pairs_and_of_users_equal_dense_products(seed):
     rng = np.random.default_rng(seed)
-    shapes = (150, 9), (9, 6), (9, 6)
-    parts = [sp.random_array(s, density=0.4, format="csr", dtype="f", rng=rng) for s in shapes]
-    scores = Scores(rng.random((150, 3), "f"), rng.random((9, 3), "f"), WordScores(*parts))
-    dense = scores.users @ scores.items.T + (parts[0] @ parts[1] @ parts[2].T).toarray()
+    shapes, weights = ((150, 9), (9, 200)), rng.random(9, "f")
+    parts = [
+        sp.random_array(s, density=rng.random() / 3, format="csr", dtype="f", rng=rng)
+        for s in shapes
+    ]
+    scores = Scores(rng.random((150, 3), "f"), rng.random((9, 3), "f"), WordScores(*parts, weights))
+    dense = scores.users @ scores.items.T + (parts[0] @ parts[1] @ parts[1].T).toarray() * weights
     users, items = rng.integers(150, size=400), rng.integers(9, size=400)
     np.testing.assert_allclose(scores.of_pairs(users, items), dense[users, items], rtol=1e-5)
     np.testing.assert_allclose(
@@ -79,6 +85,31 @@ def test_best_columns_equal_a_stable_sort(row, k):
     assert best_columns(np.array([row], "f"), k)[1].tolist() == expected[:k]
 
 
+@given(st.integers(0, 999), st.integers(1, 70), st.sampled_from([600, 2**22]))
+def test_best_items_equal_a_stable_sort_however_the_items_are_tiled(seed, k, tile_size):
+    rng = np.random.default_rng(seed)
+    scores = Scores(*(rng.integers(-9, 9, (n, 2)).astype("f") for n in (5, 1500)))
+    closed = sp.random_array((3, 1500), density=rng.random(), format="csr", rng=rng)
+    with patch("svd_regularizer.models.scores._SCORES_PER_TILE", tile_size):
+        users, items, *_ = best_items(scores, np.array([4, 0, 2]), closed, k)
+    for user, shut in zip([4, 0, 2], closed.toarray(), strict=True):
+        order = np.argsort(-scores.items @ scores.users[user], kind="stable")
+        assert items[users == user].tolist() == order[shut[order] == 0][:k].tolist()
+
+
+@given(st.integers(0, 999))
+def test_rare_words_added_later_find_the_same_neighbours(seed):
+    rng = np.random.default_rng(seed)
+    dense = (rng.random((220, 30)) < np.linspace(0, 0.7, 30)) * rng.random((220, 30), "f")
+    words, late = sp.csr_array(dense), np.arange(190, 220)
+    grown = RareWords.of(words[:190]).with_texts(words[late], late, 220)
+    rare = dense * (np.count_nonzero(dense, axis=0) <= 100)
+    expected = rare @ rare.T * (1 - np.eye(220))
+    is_clear = np.abs(expected - 0.03) > 1e-5
+    found = grown.neighbours(words, np.arange(220)).toarray()
+    np.testing.assert_allclose(found[is_clear], (expected**2 * (expected > 0.03))[is_clear], 1e-4)
+
+
 @pytest.fixture(scope="module")
 def data(demo):
     corpus = Corpus.from_texts(demo.items)
@@ -86,7 +117,7 @@ def data(demo):
 
 
 def test_validation_splits_part_the_ratings_and_hide_whole_items(data):
-    splits = validation_splits(data.ratings, np.random.default_rng(0))
+    splits = validation_splits(data.ratings, 4, np.random.default_rng(0))
     assert len(splits) == 4
     for shown, hidden in splits:
         assert (shown + hidden != data.ratings).nnz == 0
@@ -97,18 +128,13 @@ def test_validation_splits_part_the_ratings_and_hide_whole_items(data):
 @pytest.mark.parametrize("for_lists", [False, True])
 def test_the_weights_slopes_equal_finite_differences(data, for_lists):
     rng, counts = np.random.default_rng(0), data.corpus.counts
-    split = validation_splits(data.ratings, rng)[0]
+    split = validation_splits(data.ratings, 4, rng)[0]
     theta = rng.dirichlet(np.ones(4), counts.shape[0]).astype("f")
     features = FeatureScales.learn(counts, theta, True).apply(counts, theta)
-    index = rare_word_index(features.words)
-    neighbours = find_neighbours(features.words, np.arange(len(theta)), index)
-    factors = Factors.fit(split.shown, Settings(n_factors=4), rng)
-    *_, vectors = fit_vectors(factors, features, neighbours, data.user_levels)
-    weights = prior_weights(True, True)[for_lists]
-    if for_lists:
-        sample = sample_lists(split, weights, vectors, 1, rng)
-    else:
-        sample = sample_likes(split, weights, vectors, rng)
+    factors = fit_factors(split.shown, Settings(n_factors=4), rng)
+    maker = VectorMaker.fit(factors, features, RareWords.of(features.words), data.user_levels)
+    priors = prior_weights(True, True)
+    weights, sample = priors[for_lists], draw_samples(split, *priors, maker, 1, rng)[for_lists]
     _, *slopes = sample.evaluate(weights)
     for side, slope in enumerate(slopes):
         nudge = np.zeros((2, *slope.shape))

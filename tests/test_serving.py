@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pytest
 import scipy.sparse as sp
 from sklearn.base import clone
 
-from svd_regularizer import SVDARTM, SVDLDA, Corpus, plot_history, plot_tastes
+from svd_regularizer import SVDARTM, SVDLDA, Corpus, load, plot_history, plot_tastes
 from svd_regularizer.comparison.metrics import probability_metrics
 
 SETTINGS = [{}, {"word_term": False}, {"method": "paper"}]
@@ -246,3 +247,47 @@ def test_an_update_never_turns_integer_ids_into_floats():
     model.add_ratings(table((7, 1, 1))).add_ratings(table((-1, 1, 1)))
     model.add_items(pd.DataFrame({"item_id": [5.0], "text": ["comet"]}))
     assert list(map(str, [*model.user_ids, *model.item_ids])) == f"{huge} 7 -1 0 1 5".split()
+
+
+def add_one_of_each(model, n):
+    model.add_items(pd.DataFrame({"item_id": [f"new-{n}"], "text": ["comet garlic"]}))
+    model.add_ratings(table((f"fan-{n}", f"new-{n}", 1), ("reader-1", f"new-{n}", n % 2)))
+
+
+def test_many_small_updates_equal_the_same_with_a_save_after_each(model, tmp_path):
+    saved, before = copy.copy(model), model.recommend(k=3)
+    untouched = copy.copy(model)
+    for n in range(6):
+        add_one_of_each(model, n)
+        add_one_of_each(saved, n)
+        saved.save(tmp_path / "model.npz")
+        saved = load(tmp_path / "model.npz")
+    for ask in (
+        lambda m: m.recommend(["reader-1", "reader-2", "fan-0", "fan-5"], k=20),
+        lambda m: m.explain("reader-1", "new-4"),
+        lambda m: m.similar_items("article-1"),
+        lambda m: m.topic_tastes("fan-5"),
+        lambda m: pd.DataFrame(m.predict_proba("fan-3", m.item_ids)),
+        lambda m: pd.DataFrame(m.corpus.counts.toarray(), m.item_ids),
+    ):
+        pd.testing.assert_frame_equal(ask(model), ask(saved), atol=1e-3)
+    pd.testing.assert_frame_equal(untouched.recommend(k=3), before)
+
+
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_a_small_update_needs_no_more_memory_in_a_larger_model(method):
+    def peak_bytes(n):
+        rows, rng = np.arange(4 * n), np.random.default_rng(0)
+        counts = sp.csr_array((np.ones(4 * n), (rows // 4, rng.integers(3, size=4 * n))))
+        corpus = Corpus(counts, ["comet", "garlic", "violin"], [f"a{a}" for a in range(n)])
+        rated = corpus.item_ids[rng.integers(n, size=4 * n)]
+        ratings = pd.DataFrame({"user_id": [f"reader-{i}" for i in rows // 4], "item_id": rated})
+        model = SVDARTM(n_topics=4, n_factors=4, n_passes=1, max_splits=1, method=method)
+        add_one_of_each(model.fit(corpus, ratings), 0)
+        tracemalloc.start()
+        add_one_of_each(model, 1)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
+
+    assert peak_bytes(120_000) < peak_bytes(40_000) + 80_000  # under a byte for each more item

@@ -1,11 +1,16 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
-from svd_regularizer.svd.algebra import solve_rows
+from svd_regularizer.svd.algebra import dot_entries, multiply, multiply_transposed
+from svd_regularizer.svd.fold_in import fold_in_items, fold_in_users
 from svd_regularizer.svd.logistic import LogisticSVD
+from svd_regularizer.svd.newton import RowSolver
 from svd_regularizer.svd.parameters import Priors
+from svd_regularizer.threads import using_threads
 from tests import naive
 
 N_USERS, N_ITEMS, N_TOPICS = 40, 30, 4
@@ -92,17 +97,37 @@ def test_row_solver_equals_dense_solve():
     design, gradient = rng.normal(size=(9, 4)), rng.normal(size=(6, 4))
     ridge, weights = rng.random(4) + 0.5, rng.random(6)
     gram = design.T @ design
-    solved = solve_rows(
-        residuals,
-        curvatures,
-        design,
-        gradient=gradient,
-        ridge=ridge,
-        gram=gram,
-        gram_weights=weights,
-        n_steps=10,
-    )
+    solver = RowSolver(design, ridge, gram)
+    in_basis = (gradient @ solver.basis).astype("f")
+    solved = solver.solve(residuals, curvatures.data, in_basis, weights, n_steps=10)
     for row, (r, c) in enumerate(zip(residuals.toarray(), curvatures.toarray(), strict=True)):
         matrix = np.diag(ridge) + weights[row] * gram + design.T @ (c[:, None] * design)
         expected = np.linalg.solve(matrix, gradient[row] + r @ design)
         np.testing.assert_allclose(solved[row], expected, atol=2e-3)
+
+
+@given(st.integers(0, 999), st.integers(1, 40), st.sampled_from([0.005, 0.9]))
+def test_sparse_products_equal_dense_ones(seed, width, density):
+    rng = np.random.default_rng(seed)
+    matrix = sp.random_array((120, 200), density=density, format="csr", dtype="f", rng=rng)
+    left, right = rng.random((120, width), "f"), rng.random((200, width), "f")
+    with using_threads(2):
+        found = multiply(matrix, right), multiply_transposed(matrix, left)
+        entries = dot_entries(matrix, left, right)
+    np.testing.assert_allclose(found[0], matrix.toarray() @ right, rtol=1e-4)
+    np.testing.assert_allclose(found[1], matrix.toarray().T @ left, rtol=1e-4)
+    np.testing.assert_allclose(entries, (left @ right.T)[matrix.nonzero()], rtol=1e-4)
+
+
+@pytest.mark.parametrize("likes_only", [False, True])
+def test_folding_in_a_few_rows_equals_training_them_among_all(likes_only):
+    svd, rows = make_svd(likes_only, "shared"), np.array([3, 7])
+    svd.run_pass()
+    folded = fold_in_users(svd.parameters(), rows, svd.ratings[rows])
+    folded = fold_in_items(folded, rows, svd.ratings.T.tocsr()[rows])
+    twin = LogisticSVD(svd.ratings, svd.parameters().copy())
+    twin.update_users(8)
+    svd.users[rows] = twin.users[rows]
+    svd.update_items(8)
+    np.testing.assert_allclose(folded.users[rows], svd.users[rows], atol=1e-3)
+    np.testing.assert_allclose(folded.items[rows], svd.items[rows], atol=1e-3)

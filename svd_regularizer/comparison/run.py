@@ -9,6 +9,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from lda_baseline.checks import check_positive_integers
+from lda_baseline.progress import progress
 from svd_regularizer.comparison.cells import Cell, Outcome, Tables, run_cell
 from svd_regularizer.comparison.results import Comparison
 from svd_regularizer.comparison.rows import choose_rows
@@ -22,7 +23,6 @@ from svd_regularizer.comparison.store import CellStore
 from svd_regularizer.data.corpus import Items
 from svd_regularizer.data.dataset import check_has_likes
 from svd_regularizer.data.ratings import parse_ratings
-from svd_regularizer.progress import progress
 
 
 def compare(

@@ -1,6 +1,8 @@
 """Items as bags of words."""
 
 import copy
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,13 +10,14 @@ import pandas as pd
 import scipy.sparse as sp
 
 from lda_baseline.checks import check_counts
-from svd_regularizer.data.sparse import grown_to
-from svd_regularizer.data.tables import find_columns, joined_ids, unique_ids
+from svd_regularizer.data.patched import by_rows, whole, with_ids, with_shape
+from svd_regularizer.data.tables import find_columns, unique_ids
 from svd_regularizer.data.text import StopWords, Tokenizer, choose_vocabulary, count_words
 
 DEFAULT_MODALITY = "@default_class"  # BigARTM's name
 
 
+@dataclass(init=False, repr=False, eq=False)
 class Corpus:
     """Word counts with their vocabulary and item ids.
 
@@ -84,14 +87,19 @@ class Corpus:
     @property
     def has_words(self) -> np.ndarray:
         """Whether each item has any word of the vocabulary."""
-        return np.diff(self.counts.indptr) > 0
+        return by_rows(self.counts, lambda counts: np.diff(counts.indptr) > 0)
 
     def columns_of_text_words(self, words: np.ndarray) -> np.ndarray:
         """Return each word's column, or −1. A word in several modalities takes its commonest."""
-        by_frequency = np.argsort(-self.counts.sum(axis=0), kind="stable")
-        column_of = pd.Series(by_frequency, pd.Index(self.vocabulary[by_frequency], dtype=object))
-        column_of = column_of[~column_of.index.duplicated()]
-        return column_of.reindex(words, fill_value=-1).to_numpy()
+        places = self._column_of.index.get_indexer(pd.Index(words, dtype=object))
+        return np.where(places < 0, -1, self._column_of.to_numpy()[places])
+
+    @cached_property
+    def _column_of(self) -> pd.Series:
+        column_of = pd.Series(range(len(self.words)), pd.Index(self.vocabulary, dtype=object))
+        if column_of.index.has_duplicates:
+            column_of = column_of.iloc[np.argsort(-whole(self.counts).sum(axis=0), kind="stable")]
+        return column_of[~column_of.index.duplicated()]
 
     def with_counts(self, counts: sp.csr_array, item_ids: pd.Index) -> "Corpus":
         """Return other items, whose checked counts are in these words."""
@@ -105,8 +113,8 @@ class Corpus:
     def with_empty_items(self, item_ids: pd.Index) -> "Corpus":
         if item_ids.empty:
             return self
-        item_ids = joined_ids(self.item_ids, item_ids)
-        return self.with_counts(grown_to(self.counts, (len(item_ids), len(self.words))), item_ids)
+        ids = with_ids(self.item_ids, item_ids)
+        return self.with_counts(with_shape(self.counts, (len(ids), len(self.words))), ids)
 
 
 Items: TypeAlias = pd.DataFrame | Corpus

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -9,8 +10,9 @@ import pandas as pd
 import scipy.sparse as sp
 
 from svd_regularizer.data.corpus import Corpus
-from svd_regularizer.data.sparse import grown_to, with_rows
-from svd_regularizer.data.tables import as_index, examples, joined_ids
+from svd_regularizer.data.item_ratings import Entries, ItemRatings
+from svd_regularizer.data.patched import knowing, rows_of, whole, with_ids, with_rows, with_shape
+from svd_regularizer.data.tables import as_index, examples, id_strings, ids_like
 from svd_regularizer.data.users import UserClusters
 
 
@@ -32,45 +34,52 @@ class Dataset:
         if len(users):
             _check_in_common(users.index, ratings["user_id"], "user", "the users table")
         clustering = UserClusters.learn(users, random_state)
-        no_ratings = sp.csr_array((0, len(corpus)), dtype=np.float32)
-        no_ids = as_index(ratings["user_id"][:0])
-        empty = cls(corpus, no_ids, no_ratings, clustering, clustering.one_hot(users[:0]))
-        return empty.with_ratings(ratings, users)
+        corpus, user_ids = _with_new_ids(corpus, as_index(ratings["user_id"][:0]), ratings, users)
+        corpus, user_ids = whole(corpus), whole(user_ids)
+        rows, columns, signs = _entries(ratings, user_ids, corpus.item_ids)
+        matrix = sp.csr_array((signs, (rows, columns)), (len(user_ids), len(corpus)))
+        data = cls(corpus, user_ids, matrix, clustering, clustering.one_hot(users[:0]))
+        return whole(data._with_attributes(users))
+
+    @cached_property
+    def by_item(self) -> ItemRatings:
+        return ItemRatings.of(whole(self.ratings))
 
     def with_ratings(self, ratings: pd.DataFrame, users: pd.DataFrame) -> "Dataset":
         """Return the data with more ratings and attributes, which replace any earlier ones."""
-        rated_ids = as_index(ratings["item_id"].unique())
-        textless = _new_ids(self.corpus.item_ids, rated_ids, "item")
-        if len(textless):
-            warnings.warn(
-                f"{len(textless)} of {len(rated_ids)} rated items are not in the corpus "
-                f"({examples(textless)}). They are scored from their ratings alone.",
-                stacklevel=4,
-            )
-        corpus, user_ids = self.corpus.with_empty_items(textless), self.user_ids
-        for ids in (as_index(ratings["user_id"].unique()), users.index):
-            user_ids = joined_ids(user_ids, _new_ids(user_ids, ids, "user"))
-        added = _rating_matrix(ratings, user_ids, corpus.item_ids)
-        earlier = grown_to(self.ratings, added.shape)
-        levels = grown_to(self.user_levels, (len(user_ids), self.user_levels.shape[1]))
-        rows = user_ids.get_indexer(users.index)
-        levels = with_rows(levels, rows, self.clustering.overlay(levels[rows], users))
-        return Dataset(corpus, user_ids, (earlier + 2 * added).sign(), self.clustering, levels)
+        grown = self._with_ids(*_with_new_ids(self.corpus, self.user_ids, ratings, users))
+        added = _entries(ratings, grown.user_ids, grown.corpus.item_ids)
+        data = replace(grown, ratings=added.laid_over(grown.ratings))._with_attributes(users)
+        raters, places = np.unique(added.rows, return_inverse=True)
+        is_new = grown.ratings[raters][places, added.columns] == 0 if len(places) else places > 0
+        return knowing(data, by_item=grown.by_item.with_ratings(added, is_new))
 
     def with_items(self, items: Corpus) -> "Dataset":
         """Return the data with more texts, counted in this corpus's words."""
-        known = self.corpus
-        repeated = items.item_ids[items.item_ids.isin(known.item_ids[known.has_words])]
+        corpus = self.corpus.with_empty_items(
+            _new_ids(self.corpus.item_ids, items.item_ids, "item")
+        )
+        rows = corpus.item_ids.get_indexer(items.item_ids)
+        repeated = items.item_ids[corpus.take(rows).has_words]
         if len(repeated):
             raise ValueError(
                 f"The model already has a text for the item(s) {examples(repeated)}. Leave them "
                 "out, or fit again to change a text."
             )
-        corpus = known.with_empty_items(_new_ids(known.item_ids, items.item_ids, "item"))
-        rows = corpus.item_ids.get_indexer(items.item_ids)
         corpus = corpus.with_counts(with_rows(corpus.counts, rows, items.counts), corpus.item_ids)
-        ratings = grown_to(self.ratings, (len(self.user_ids), len(corpus)))
-        return replace(self, corpus=corpus, ratings=ratings)
+        return self._with_ids(corpus, self.user_ids)
+
+    def _with_ids(self, corpus: Corpus, user_ids: pd.Index) -> "Dataset":
+        ratings = with_shape(self.ratings, (len(user_ids), len(corpus)))
+        data = replace(self, corpus=corpus, user_ids=user_ids, ratings=ratings)
+        return knowing(data, by_item=self.by_item.grown_to(len(corpus), len(user_ids)))
+
+    def _with_attributes(self, users: pd.DataFrame) -> "Dataset":
+        levels = with_shape(self.user_levels, (len(self.user_ids), self.user_levels.shape[1]))
+        if len(users):
+            rows = self.user_ids.get_indexer(users.index)
+            levels = with_rows(levels, rows, self.clustering.overlay(levels[rows], users))
+        return replace(self, user_levels=levels)
 
 
 def check_has_likes(ratings: pd.DataFrame) -> None:
@@ -81,11 +90,29 @@ def check_has_likes(ratings: pd.DataFrame) -> None:
         )
 
 
-def _rating_matrix(ratings: pd.DataFrame, user_ids: pd.Index, item_ids: pd.Index) -> sp.csr_array:
-    rows = user_ids.get_indexer(as_index(ratings["user_id"])).astype(np.int32)
-    columns = item_ids.get_indexer(as_index(ratings["item_id"])).astype(np.int32)
+def _with_new_ids(
+    corpus: Corpus, user_ids: pd.Index, ratings: pd.DataFrame, users: pd.DataFrame
+) -> tuple[Corpus, pd.Index]:
+    rated_ids = as_index(ratings["item_id"].unique())
+    textless = _new_ids(corpus.item_ids, rated_ids, "item")
+    if len(textless):
+        warnings.warn(
+            f"{len(textless)} of {len(rated_ids)} rated items are not in the corpus "
+            f"({examples(textless)}). They are scored from their ratings alone.",
+            stacklevel=4,
+        )
+    for ids in (as_index(ratings["user_id"].unique()), users.index):
+        user_ids = with_ids(user_ids, _new_ids(user_ids, ids, "user"))
+    return corpus.with_empty_items(textless), user_ids
+
+
+def _entries(ratings: pd.DataFrame, user_ids: pd.Index, item_ids: pd.Index) -> Entries:
+    def numbered(column: str, known: pd.Index) -> np.ndarray:
+        places, ids = ratings[column].factorize()  # each distinct id is looked up once
+        return rows_of(known, as_index(ids)).astype(np.int32)[places]
+
     signs = np.where(ratings["rating"], np.float32(1), np.float32(-1))
-    return sp.csr_array((signs, (rows, columns)), shape=(len(user_ids), len(item_ids)))
+    return Entries(numbered("user_id", user_ids), numbered("item_id", item_ids), signs)
 
 
 def _check_in_common(known: pd.Index, rated: pd.Series, kind: str, place: str) -> None:
@@ -100,12 +127,15 @@ def _check_in_common(known: pd.Index, rated: pd.Series, kind: str, place: str) -
 
 def _new_ids(known: pd.Index, ids: pd.Index, kind: str) -> pd.Index:
     """Return those of `ids` that are not known, refusing `"7"` where the known id is `7`."""
-    new = ids[known.get_indexer(ids) < 0]
-    if len(new) and new.inferred_type != known.inferred_type:
-        twins = new[new.astype(str).isin(known.astype(str))]
+    new = ids[rows_of(known, ids) < 0]
+    first = known[np.arange(min(4, len(known)))]
+    if len(new) and len(known) and new.inferred_type != first.inferred_type:
+        is_text = first.inferred_type == "string"
+        alike = as_index(id_strings(new).tolist()) if is_text else ids_like(new, first)
+        twins = new[rows_of(known, alike) >= 0]
         if len(twins):
             raise ValueError(
                 f"The {kind} id(s) {examples(twins)} differ only in type from known ones, which "
-                f"look like {examples(known)}. Convert them to that type."
+                f"look like {examples(first)}. Convert them to that type."
             )
     return new

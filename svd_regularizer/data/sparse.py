@@ -1,7 +1,5 @@
 """Small operations on CSR arrays, most of them on ratings: users × items, +1 or −1."""
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
 
@@ -11,7 +9,17 @@ def ratings_per_user(ratings: sp.csr_array) -> np.ndarray:
 
 
 def ratings_per_item(ratings: sp.csr_array) -> np.ndarray:
-    return np.bincount(ratings.indices, minlength=ratings.shape[1])
+    return entries_per_column(ratings)
+
+
+def entries_per_column(matrix: sp.csr_array) -> np.ndarray:
+    sizes = np.zeros(matrix.shape[1], np.int64)
+    np.add.at(sizes, matrix.indices, 1)  # `bincount` would copy the indices at twice the size
+    return sizes
+
+
+def rows_of_entries(matrix: sp.csr_array) -> np.ndarray:
+    return np.arange(matrix.shape[0], dtype=np.int32).repeat(np.diff(matrix.indptr))
 
 
 def likes_of(ratings: sp.csr_array) -> sp.csr_array:
@@ -19,8 +27,11 @@ def likes_of(ratings: sp.csr_array) -> sp.csr_array:
 
 
 def keep_entries(matrix: sp.csr_array, is_kept: np.ndarray) -> sp.csr_array:
-    indptr = np.r_[0, np.cumsum(is_kept)][matrix.indptr].astype(matrix.indptr.dtype)
-    return sp.csr_array((matrix.data[is_kept], matrix.indices[is_kept], indptr), matrix.shape)
+    if is_kept.all():
+        return matrix
+    kept = np.flatnonzero(is_kept)
+    indptr = kept.searchsorted(matrix.indptr).astype(matrix.indptr.dtype)
+    return sp.csr_array((matrix.data[kept], matrix.indices[kept], indptr), matrix.shape)
 
 
 def with_values(matrix: sp.csr_array, values: np.ndarray) -> sp.csr_array:
@@ -29,23 +40,33 @@ def with_values(matrix: sp.csr_array, values: np.ndarray) -> sp.csr_array:
     return sp.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
+def squared(matrix: sp.csr_array) -> sp.csr_array:
+    return with_values(matrix, matrix.data**2)
+
+
 def scale_rows(matrix: sp.csr_array, scale: np.ndarray) -> sp.csr_array:
-    return with_values(matrix, matrix.data * scale.repeat(np.diff(matrix.indptr)))
+    return with_values(matrix, matrix.data * scale.astype("f").repeat(np.diff(matrix.indptr)))
 
 
 def grown_to(matrix: sp.csr_array, shape: tuple[int, int]) -> sp.csr_array:
     """Return the matrix with empty rows and columns added."""
+    if shape == matrix.shape:
+        return matrix
     indptr = np.pad(matrix.indptr, (0, shape[0] - matrix.shape[0]), "edge")
     return sp.csr_array((matrix.data, matrix.indices, indptr), shape)
 
 
-def with_rows(matrix: Any, rows: np.ndarray, values: Any) -> Any:
-    """Return a dense or sparse matrix with `rows` set to `values`, grown if they lie beyond it."""
-    n_rows = max(matrix.shape[0], rows.max(initial=-1) + 1)
-    if not sp.issparse(matrix):
-        changed = np.pad(matrix, [(0, n_rows - len(matrix)), (0, 0)])
-        changed[rows] = values
-        return changed
-    source = np.arange(n_rows)
-    source[rows] = n_rows + np.arange(len(rows))
-    return sp.vstack([grown_to(matrix, (n_rows, values.shape[1])), values], format="csr")[source]
+def used_columns(matrix: sp.csr_array) -> tuple[np.ndarray, sp.csr_array]:
+    """Return the columns that have entries, and the matrix of those alone."""
+    columns, places = distinct(matrix.indices, matrix.shape[1])
+    arrays = matrix.data, places.astype(matrix.indices.dtype), matrix.indptr
+    return columns, sp.csr_array(arrays, (matrix.shape[0], len(columns)))
+
+
+def distinct(numbers: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct `numbers`, all under `limit`, and each number's place among them."""
+    if len(numbers) < limit // 16:  # sorting a few is cheaper than a pass over all
+        return np.unique(numbers, return_inverse=True)
+    is_used = np.zeros(limit, bool)
+    is_used[numbers] = True
+    return np.flatnonzero(is_used), (is_used.cumsum(dtype=np.int32) - 1)[numbers]

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from lda_baseline.checks import check_has_words, check_positive_integers
+from lda_baseline.progress import progress
 from svd_regularizer.data.corpus import Corpus, Items, as_corpus
 from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.data.ratings import parse_ratings, ratings_from_matrix
@@ -22,7 +23,6 @@ from svd_regularizer.models.model import Model
 from svd_regularizer.models.recommender import Recommender, Serving
 from svd_regularizer.models.settings import Settings, Tau, check_choice
 from svd_regularizer.models.training import start_method
-from svd_regularizer.progress import progress
 from svd_regularizer.threads import using_threads
 
 
@@ -71,12 +71,13 @@ class TopicRecommender(Serving, BaseEstimator):
         self, corpus: Corpus, ratings: pd.DataFrame, users: pd.DataFrame | None, settings: Settings
     ) -> Recommender:
         data = Dataset.align(corpus, ratings, parse_users(users), settings.random_state)
-        engine = self._start_engine(data.corpus.counts)
-        n_topics, sampled = engine.topics().phi.shape[1], isinstance(engine, GibbsEngine)
+        engines = [self._start_engine(data.corpus.counts)]
+        n_topics, sampled = engines[0].topics().phi.shape[1], isinstance(engines[0], GibbsEngine)
         method = start_method(data, n_topics, settings, sampled=sampled)
         for _ in progress(range(self.n_passes), "Training"):
-            engine.run_pass(method.step(engine.topics()))
-        return method.recommender(engine.topics())
+            engines[0].run_pass(method.step(engines[0].topics()))
+        # With no name left on the engine or its θ, both are freed before the recommender is built.
+        return method.recommender(engines.pop().topics(), is_last=True)
 
     def _start_engine(self, counts: sp.csr_array) -> Engine:
         raise NotImplementedError
@@ -107,6 +108,8 @@ class SVDARTM(TopicRecommender):
         The length of `p_i` and `q_a`. None is 128 for an SVD of likes alone, else 32.
     word_term : bool
         For the default method, whether scores use words beside topics.
+    max_splits : int
+        For the default method, the most validation splits. Large data gets only one.
     n_passes : int
         How often the SVD and the topics take turns.
     tokenizer : callable or None
@@ -134,6 +137,7 @@ class SVDARTM(TopicRecommender):
         taste: str = Settings.taste,
         n_factors: int | None = None,
         word_term: bool = True,
+        max_splits: int = Settings.max_splits,
         n_passes: int = 30,
         tokenizer: Tokenizer | None = None,
         stop_words: StopWords = "english",
@@ -148,6 +152,7 @@ class SVDARTM(TopicRecommender):
         self.taste = taste
         self.n_factors = n_factors
         self.word_term = word_term
+        self.max_splits = max_splits
         self.n_passes = n_passes
         self.tokenizer = tokenizer
         self.stop_words = stop_words
@@ -195,6 +200,7 @@ class SVDLDA(TopicRecommender):
         taste: str = Settings.taste,
         n_factors: int | None = None,
         word_term: bool = True,
+        max_splits: int = Settings.max_splits,
         n_passes: int = 30,
         tokenizer: Tokenizer | None = None,
         stop_words: StopWords = "english",
@@ -210,6 +216,7 @@ class SVDLDA(TopicRecommender):
         self.taste = taste
         self.n_factors = n_factors
         self.word_term = word_term
+        self.max_splits = max_splits
         self.n_passes = n_passes
         self.tokenizer = tokenizer
         self.stop_words = stop_words

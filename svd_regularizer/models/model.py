@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svd_regularizer.data.dataset import Dataset
-from svd_regularizer.data.sparse import with_rows
+from svd_regularizer.data.patched import with_rows
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.models.default.scorer import DefaultScorer
 from svd_regularizer.models.paper_scorer import PaperScorer
@@ -19,18 +19,14 @@ class Model:
     history: list[dict[str, float]]
     like_from: float | None = None
 
-    def __post_init__(self) -> None:
-        scores = self.scorer.likes, self.scorer.lists
-        if not all(np.isfinite(side.sum()) for s in scores for side in (s.users, s.items)):
-            raise FloatingPointError(
-                "The model's scores are not finite. Look for absurdly large word counts."
-            )
-
     def updated(self, data: Dataset, users: np.ndarray, items: np.ndarray) -> "Model":
         """Return the model for `data`, which differs from its own in these rows alone."""
-        (theta, phi), known = self.topics, self.data.corpus
-        had_text = np.r_[known.has_words, np.zeros(len(data.corpus) - len(theta), bool)]
-        unread = items[~had_text[items]]
-        theta = with_rows(theta, unread, self.scorer.new_topics(data.corpus.counts[unread], phi))
+        theta, phi = self.topics
+        known = items[items < len(theta)]
+        unread = np.setdiff1d(items, known[self.data.corpus.take(known).has_words])
+        if len(unread):
+            theta = with_rows(
+                theta, unread, self.scorer.new_topics(data.corpus.counts[unread], phi)
+            )
         scorer = self.scorer.updated(data, theta, users, items)
         return replace(self, data=data, topics=Topics(theta, phi), scorer=scorer)

@@ -44,8 +44,8 @@ class PaperMethod:
         pull = pull_per_token(self.svd.topic_gradient(), topics.theta, self._lengths, self.tau)
         return self._to_multiplier(pull)
 
-    def recommender(self, topics: Topics) -> Recommender:
-        data, svd = self._data, self.svd.copy()
+    def recommender(self, topics: Topics, *, is_last: bool = False) -> Recommender:
+        data, svd = self._data, self.svd if is_last else self.svd.copy()
         theta = topics.theta.copy()
         if theta.size:
             unrated = np.flatnonzero(~svd.is_rated)
@@ -55,6 +55,7 @@ class PaperMethod:
         is_personal = self._settings.taste == "user" and theta.size > 0
         by_cluster = sum(svd.tastes[: -1 if is_personal else None], np.zeros_like(theta[:1]))
         scorer = PaperScorer(svd.parameters(), by_cluster, is_personal)
+        scorer.likes.checked()
         model = Model(data, Topics(theta, topics.phi), scorer, list(self.history))
         return Recommender(model, self._settings.n_threads)
 

@@ -6,14 +6,14 @@ from typing import Annotated
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import expit
 
 from svd_regularizer.data.dataset import Dataset
-from svd_regularizer.data.sparse import likes_of
-from svd_regularizer.engines.em import infer_topics
+from svd_regularizer.data.patched import by_rows, knowing, whole, with_rows
+from svd_regularizer.data.sparse import likes_of, used_columns
 from svd_regularizer.models.parts import Parts
 from svd_regularizer.models.scores import Scores
-from svd_regularizer.svd.fold_in import fold_in
+from svd_regularizer.svd.algebra import sigmoid
+from svd_regularizer.svd.fold_in import fold_in_items, fold_in_users, with_room
 from svd_regularizer.svd.parameters import SVD
 
 
@@ -27,36 +27,41 @@ class PaperScorer:
 
     @cached_property
     def likes(self) -> Scores:
-        users = self.svd.users.copy()
-        users[:, 0] += self.svd.mean
-        return Scores(users, self.svd.items)
+        return Scores(self._with_mean(whole(self.svd.users)), self.svd.items)
 
     @property
     def lists(self) -> Scores:
         return self.likes
 
     def new_topics(self, counts: sp.csr_array, phi: np.ndarray) -> np.ndarray:
-        return infer_topics(counts, phi)
+        from svd_regularizer.engines.em import infer_topics  # it loads Numba
+
+        words, counts = used_columns(counts)
+        return infer_topics(counts, phi[words])
 
     def updated(
         self, data: Dataset, theta: np.ndarray, users: np.ndarray, items: np.ndarray
     ) -> "PaperScorer":
-        svd = self.svd.grown_to(data.ratings.shape)
-        svd.theta[items] = theta[items]
+        svd = with_room(self.svd, data.ratings.shape)
+        changed = replace(svd, users=svd.users[users], items=svd.items[items])
+        changed.theta[:] = theta[items]
         clusters = data.clustering.assign(data.user_levels[users])
         # A cluster that had no user at fit takes the first row: that of users in no cluster.
-        svd.taste[users] = self.cluster_tastes[clusters * (clusters < len(self.cluster_tastes))]
-        fold_in(svd, self._ratings(data), users, items, tastes=self.has_own_tastes)
-        return replace(self, svd=svd)
+        changed.taste[:] = self.cluster_tastes[clusters * (clusters < len(self.cluster_tastes))]
+        svd = svd.with_rows("users", users, changed.users).with_rows("items", items, changed.items)
+        svd = fold_in_users(svd, users, self._usable(data.ratings[users]), self.has_own_tastes)
+        svd = fold_in_items(svd, items, self._usable(data.by_item.take(items)))
+        patch = Scores(self._with_mean(svd.users[users]), svd.items[items]).checked()
+        likes = Scores(with_rows(self.likes.users, users, patch.users), svd.items)
+        return knowing(replace(self, svd=svd), likes=likes)
 
     def parts(self, data: Dataset, theta: np.ndarray, user: int, item: int) -> Parts:
         """At the optimum `p_i` is a sum over `i`'s ratings, which splits `q_a·p_i` among them."""
-        svd, ratings = self.svd, self._ratings(data)[[user]]
-        rated = ratings.indices
-        surprises = (ratings.data > 0) - expit(svd.mean + svd.items[rated] @ svd.users[user])
-        past = np.zeros(len(theta))
-        past[rated] = surprises * (svd.item_factors[rated] @ svd.item_factors[item])
-        past /= svd.priors.factors
+        svd, ratings = self.svd, data.ratings[[user]]
+        rated, is_like = ratings.indices, ratings.data > 0
+        surprises = is_like - sigmoid(svd.mean + svd.items[rated] @ svd.users[user])
+        past = surprises * (svd.item_factors[rated] @ svd.item_factors[item]).astype(float)
+        past *= (is_like | (not svd.priors.unrated)) / svd.priors.factors
         return Parts(
             constant=svd.mean + float(svd.user_bias[user]),
             popularity=float(svd.item_bias[item]),
@@ -67,8 +72,14 @@ class PaperScorer:
         )
 
     def likeness(self, theta: np.ndarray, item: int) -> np.ndarray:
-        return np.sqrt(theta) @ np.sqrt(theta[item])
+        own = np.sqrt(theta[item])
+        return by_rows(theta, lambda mixes: np.sqrt(mixes) @ own)
 
-    def _ratings(self, data: Dataset) -> sp.csr_array:
+    def _with_mean(self, users: np.ndarray) -> np.ndarray:
+        users = users.copy()
+        users[:, 0] += self.svd.mean
+        return users
+
+    def _usable(self, ratings: sp.csr_array) -> sp.csr_array:
         """A model of likes alone cannot learn from a dislike that comes later."""
-        return likes_of(data.ratings) if self.svd.priors.unrated else data.ratings
+        return likes_of(ratings) if self.svd.priors.unrated else ratings

@@ -7,23 +7,27 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from scipy.special import expit
 
 from lda_baseline.checks import check_positive_integers
 from svd_regularizer.data.corpus import Corpus, Items, count_like
+from svd_regularizer.data.dataset import Dataset
+from svd_regularizer.data.patched import rows_of, whole
 from svd_regularizer.data.ratings import no_ratings, parse_ratings
+from svd_regularizer.data.sparse import distinct
 from svd_regularizer.data.tables import as_index, examples, find_columns
 from svd_regularizer.data.text import Tokenizer
 from svd_regularizer.data.users import parse_users
 from svd_regularizer.limits import check_memory
 from svd_regularizer.models import explaining
+from svd_regularizer.models.listing import best_columns, best_items
 from svd_regularizer.models.model import Model
 from svd_regularizer.models.saving import read_model, write_model
-from svd_regularizer.models.scores import best_columns
-from svd_regularizer.threads import map_tasks, using_threads
+from svd_regularizer.svd.algebra import sigmoid
+from svd_regularizer.threads import using_threads
 
-_SCORES_PER_BLOCK = 2**22  # 16 MB for each thread
-_BYTES_PER_LISTED_ITEM = 64
+_BYTES_PER_LISTED_ITEM, _BYTES_WORTH_CHECKING = 64, 2**22
+# An item with many ratings is fitted again once their number has grown by this share.
+_GROWTH_TO_REFIT = 0.01
 _NO_ROWS = np.array([], int)
 
 
@@ -41,21 +45,21 @@ class Serving:
 
     @property
     def user_ids(self) -> pd.Index:
-        return self._model.data.user_ids
+        return whole(self._model.data.user_ids)
 
     @property
     def item_ids(self) -> pd.Index:
-        return self.corpus.item_ids
+        return whole(self._model.data.corpus.item_ids)
 
     @property
     def corpus(self) -> Corpus:
         """The items' word counts, in the model's vocabulary."""
-        return self._model.data.corpus
+        return whole(self._model.data.corpus)
 
     @property
     def doc_topic_(self) -> np.ndarray:
         """θ, items × topics."""
-        return self._model.topics.theta
+        return whole(self._model.topics.theta)
 
     @property
     def topic_word_(self) -> np.ndarray:
@@ -78,7 +82,7 @@ class Serving:
             )
         with using_threads(self.n_threads):
             logits = self._model.scorer.likes.of_pairs(*np.broadcast_arrays(users, items))
-        return expit(logits.astype(float))
+        return sigmoid(logits.astype(float))
 
     def recommend(
         self, user_ids: Any = None, k: int = 10, among: Any = None, exclude: Any = None
@@ -89,34 +93,27 @@ class Serving:
         `exclude` lists items to leave out for everyone, or is a table of `user_id` and `item_id`.
         """
         check_positive_integers(k=k)
-        users = pd.unique(self._user_rows(self.user_ids if user_ids is None else user_ids))
-        lists, closed = self._model.scorer.lists, self._model.data.ratings[users]
-        items = (
-            np.arange(len(self.item_ids)) if among is None else np.unique(self._item_rows(among))
-        )
+        data, lists = self._model.data, self._model.scorer.lists
+        user_ids = self.user_ids if user_ids is None else user_ids
+        users = pd.unique(self._user_rows(user_ids))
+        closed, items = data.ratings[users], None
+        if among is not None:
+            items = distinct(self._item_rows(among), len(data.corpus))[0]
         if isinstance(exclude, pd.DataFrame):
             closed = abs(closed) + self._pair_matrix(exclude)[users]
         elif exclude is not None:
-            items = np.setdiff1d(items, self._item_rows(exclude))
-        if len(items) < len(self.item_ids):
+            items = np.arange(len(data.corpus)) if items is None else items
+            items = items[~np.isin(items, self._item_rows(exclude))]
+        if items is not None and len(items) < len(data.corpus):
             lists, closed = lists.among(items), closed[:, items]
-        n_bytes = _BYTES_PER_LISTED_ITEM * len(users) * min(int(k), len(items))
-        if n_bytes > _SCORES_PER_BLOCK:
+        n_bytes = _BYTES_PER_LISTED_ITEM * len(users) * min(int(k), len(lists.items))
+        if n_bytes > _BYTES_WORTH_CHECKING:
             check_memory(n_bytes, f"Listing {k} items for each user", "Ask for fewer at a time.")
-        step = max(1, _SCORES_PER_BLOCK // max(1, len(items)))
-
-        def best(start: int) -> tuple[np.ndarray, ...]:
-            block = users[start : start + step]
-            scores = lists.of_users(block)
-            scores[closed[start : start + step].nonzero()] = -np.inf
-            rows, columns, ranks = best_columns(scores, k)
-            return block[rows], items[columns], ranks, scores[rows, columns]
-
         with using_threads(self.n_threads):
-            blocks = map_tasks(best, range(0, max(1, len(users)), step))
-        user, item, rank, score = map(np.concatenate, zip(*blocks, strict=True))
-        listed = {"user_id": self.user_ids[user], "item_id": self.item_ids[item]}
-        return pd.DataFrame({**listed, "rank": rank, "score": score.astype(float)})
+            user, item, rank, score = best_items(lists, users, closed, k)
+        item_ids = data.corpus.item_ids[item if items is None else items[item]]
+        listed = {"user_id": data.user_ids[user], "item_id": item_ids}
+        return pd.DataFrame({**listed, "rank": rank, "score": score.astype(float)}, copy=False)
 
     def explain(self, user_id: Any, item_id: Any, n: int = 5) -> pd.DataFrame:
         """Return the parts of the score that `recommend` gives: `kind`, `name`, `contribution`.
@@ -137,13 +134,14 @@ class Serving:
     def similar_items(self, item_id: Any, k: int = 10) -> pd.DataFrame:
         """Return the `k` items whose texts are most alike: `item_id`, `rank` and `similarity`."""
         check_positive_integers(k=k)
-        (item,), has_text = self._item_rows([item_id]), self.corpus.has_words
+        model = self._model
+        (item,), has_text = self._item_rows([item_id]), model.data.corpus.has_words
         if not has_text[item]:
             raise ValueError(f"Item {item_id!r} has no known word to compare. Give it a text.")
-        likeness = np.where(has_text, self._model.scorer.likeness(self.doc_topic_, item), -np.inf)
+        likeness = np.where(has_text, model.scorer.likeness(model.topics.theta, item), -np.inf)
         likeness[item] = -np.inf
         _, items, ranks = best_columns(likeness[None], k)
-        similar = {"item_id": self.item_ids[items], "rank": ranks}
+        similar = {"item_id": model.data.corpus.item_ids[items], "rank": ranks}
         return pd.DataFrame({**similar, "similarity": likeness[items].astype(float)})
 
     def top_words(self, n: int = 10) -> pd.DataFrame:
@@ -153,7 +151,7 @@ class Serving:
 
     def add_items(self, items: Items) -> Self:
         """Make new texts recommendable, with no refit. Words that `fit` never saw are ignored."""
-        model, added = self._model, count_like(items, self.corpus)
+        model, added = self._model, count_like(items, self._model.data.corpus)
         wordless = added.item_ids[~added.has_words]
         if len(wordless):
             warnings.warn(
@@ -181,17 +179,17 @@ class Serving:
             ratings = parse_ratings(ratings, model.like_from, needs_scale=False)
         data = model.data.with_ratings(ratings, attributes)
         raters, described = (
-            data.user_ids.get_indexer(as_index(ids))
-            for ids in (ratings["user_id"], attributes.index)
+            rows_of(data.user_ids, as_index(ids)) for ids in (ratings["user_id"], attributes.index)
         )
-        rated = np.unique(data.corpus.item_ids.get_indexer(as_index(ratings["item_id"])))
+        rated = rows_of(data.corpus.item_ids, as_index(ratings["item_id"]))
         with using_threads(self.n_threads):
-            self.model_ = model.updated(data, np.union1d(raters, described), rated)
+            self.model_ = model.updated(data, np.union1d(raters, described), _to_refit(data, rated))
         return self
 
     def save(self, path: str | Path) -> None:
         """Write one file that `load` opens. If this fails, a file already there is untouched."""
-        write_model(self._model, Path(path))
+        self.model_ = whole(self._model)
+        write_model(self.model_, Path(path))
 
     def _pair_matrix(self, pairs: pd.DataFrame) -> sp.csr_array:
         pairs = find_columns(pairs, "exclude", ["user_id", "item_id"])
@@ -199,10 +197,11 @@ class Serving:
         return sp.csr_array((np.ones(len(pairs)), cells), self._model.data.ratings.shape)
 
     def _user_rows(self, user_ids: Any) -> np.ndarray:
-        return _rows(self.user_ids, user_ids, "user", "their ratings or attributes (add_ratings")
+        known = self._model.data.user_ids
+        return _rows(known, user_ids, "user", "their ratings or attributes (add_ratings")
 
     def _item_rows(self, item_ids: Any) -> np.ndarray:
-        return _rows(self.item_ids, item_ids, "item", "their texts (add_items")
+        return _rows(self._model.data.corpus.item_ids, item_ids, "item", "their texts (add_items")
 
 
 class Recommender(Serving):
@@ -217,13 +216,21 @@ def load(path: str | Path, tokenizer: Tokenizer | None = None) -> Recommender:
     return Recommender(read_model(Path(path), tokenizer))
 
 
+def _to_refit(data: Dataset, rated: np.ndarray) -> np.ndarray:
+    """Return the items just `rated`, less those with so many ratings that it changes nothing."""
+    items, gains = np.unique(rated, return_counts=True)
+    sizes = data.by_item.sizes[items]
+    before, after = (np.log(n + 1) // _GROWTH_TO_REFIT for n in (sizes - gains, sizes))
+    return items[after > before]
+
+
 def _rows(known: pd.Index, ids: Any, kind: str, remedy: str) -> np.ndarray:
     ids = as_index(ids)
-    rows = known.get_indexer(ids)
+    rows = rows_of(known, ids)
     if (rows < 0).any():
         raise ValueError(
             f"Unknown {kind} id(s) {examples(ids[rows < 0].unique())}; known ones look like "
-            f"{examples(known)}. Check the spelling and type, or first add {remedy}, or the "
+            f"{examples(whole(known))}. Check the spelling and type, or first add {remedy}, or the "
             "update command)."
         )
     return rows

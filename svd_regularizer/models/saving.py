@@ -26,7 +26,7 @@ from svd_regularizer.data.text import Tokenizer
 from svd_regularizer.limits import check_memory
 from svd_regularizer.models.model import Model
 
-FORMAT, VERSION = "svd-regularizer model", 1
+FORMAT, VERSION = "svd-regularizer model", 2
 _TREE = "model.json"
 
 
@@ -76,6 +76,8 @@ def read_model(path: Path, tokenizer: Tokenizer | None) -> Model:
                 if tree["format"] != FORMAT:
                     raise ValueError("it has another format")
                 if tree["version"] <= VERSION:
+                    if tree["version"] == 1:
+                        _migrate_from_1(tree["model"], reader)
                     return reader.read(tree["model"], Model, {})
         except MemoryError:
             raise
@@ -99,11 +101,12 @@ def _fields(kind: type) -> list[str]:
 class _Writer:
     def __init__(self) -> None:
         self.arrays: dict[str, Any] = {}
-        self._names: dict[int, str] = {}
+        self._names: dict[str, str] = {}
 
     def write(self, value: Any) -> Any:
         if isinstance(value, np.ndarray):
-            name = self._names.setdefault(id(value), str(len(self._names)))
+            # Views of one array, such as the indices that several matrices share, are kept once.
+            name = self._names.setdefault(str(value.__array_interface__), str(len(self._names)))
             self.arrays[name] = value
             return name
         if sp.issparse(value):
@@ -147,11 +150,11 @@ class _Reader:
             raise ValueError("it claims to hold more than its size")
         check_memory(size, "This model file", "Open it on a larger machine.")
         self._archive, self._tokenizer = archive, tokenizer
-        self._arrays: dict[str, np.ndarray] = {}
+        self.arrays: dict[str, np.ndarray] = {}
         self._sizes: dict[str, int] = {}
 
     def array(self, name: str) -> np.ndarray:
-        if name not in self._arrays:
+        if name not in self.arrays:
             member = self._archive.getinfo(f"{name}.npy")
             with self._archive.open(member) as file:
                 np.lib.format.read_magic(file)
@@ -162,8 +165,8 @@ class _Reader:
                 array = np.lib.format.read_array(file, allow_pickle=False)
             if dtype.kind not in "fiu" or not np.isfinite(array).all():
                 raise ValueError(f"array {name} holds more than finite numbers")
-            self._arrays[name] = array
-        return self._arrays[name]
+            self.arrays[name] = array
+        return self.arrays[name]
 
     def read(self, tree: Any, kind: Any, local_sizes: dict[str, int]) -> Any:
         origin, arguments = get_origin(kind), get_args(kind)
@@ -211,6 +214,18 @@ class _Reader:
             sizes = local if name.startswith("_") else self._sizes
             if size != sizes.setdefault(name, int(name) if name.isdigit() else size):
                 raise ValueError(f"its arrays disagree on the number of {name.lstrip('_')}")
+
+
+def _migrate_from_1(model: Any, reader: _Reader) -> None:
+    """Format 1 held each item's words times its weight in a word term, and not the weight."""
+    for name in "likes", "lists":
+        if term := model["scorer"].get(name, {}).get("words"):
+            weighted, plain = (
+                reader.read(term[part], sp.csr_array, {}).sum(axis=1)
+                for part in ("targets", "words")
+            )
+            reader.arrays[f"{name} weights"] = weighted / plain.clip(1e-30)
+            term.update(weights=f"{name} weights", chosen=None)
 
 
 def _missing_tokenizer(text: str) -> list[str]:

@@ -1,55 +1,43 @@
 """Scores as a product of user vectors and item vectors, plus a term for shared words."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from svd_regularizer.data.sparse import with_rows
-from svd_regularizer.threads import map_row_blocks, map_tasks
+from svd_regularizer.data.patched import by_rows, rows_in_use, with_rows
+from svd_regularizer.svd.algebra import Pairs, multiply, product_entries
+from svd_regularizer.threads import map_row_blocks
 
-_FLOATS_PER_BLOCK = 2**22
+_SCORES_PER_TILE = 2**22  # 16 MB for each thread
 
 
 @dataclass(frozen=True)
 class WordScores:
-    """`score[i, a] = Σ_b history[i, b] · (words[b] · targets[a])`, over `i`'s rated items."""
+    """`score[i, a] = weights[a] Σ_b history[i, b] (words[b] · words[a])`, over rated items `b`."""
 
     history: Annotated[sp.csr_array, "users items"]
     words: Annotated[sp.csr_array, "items words"]
-    targets: Annotated[sp.csr_array, "items words"]  # the items to score
+    weights: Annotated[np.ndarray, "items"]
+    chosen: sp.csr_array | None = None  # the words of the items to score, if not of all
+
+    @property
+    def targets(self) -> sp.csr_array:
+        return self.words if self.chosen is None else self.chosen
 
     def profiles(self, users: np.ndarray) -> np.ndarray:
-        return (self.history[users] @ self.words).toarray()
+        """Return words × users."""
+        history, words = rows_in_use(self.history[users], self.words)
+        return (history @ words).toarray(order="F").T
 
-    def of_pairs(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        order = np.argsort(users, kind="stable")
-        distinct, firsts, ranks = np.unique(users[order], return_index=True, return_inverse=True)
-        bounds, scores = np.r_[firsts, len(users)], np.zeros(len(users), np.float32)
-        n_words = self.words.shape[1]
-        step = max(1, min(128, _FLOATS_PER_BLOCK // n_words))
-
-        def score(start: int) -> None:
-            pairs = slice(bounds[start], bounds[min(start + step, len(distinct))])
-            profiles, rows = (
-                self.profiles(distinct[start : start + step]),
-                self.targets[items[order[pairs]]],
-            )
-            # Each pair's words are moved to its own user's stretch of one long vector.
-            shifts = ((ranks[pairs] - start) * n_words).astype(rows.indices.dtype)
-            columns = rows.indices + np.repeat(shifts, np.diff(rows.indptr))
-            shifted = sp.csr_array((rows.data, columns, rows.indptr), (len(shifts), profiles.size))
-            scores[order[pairs]] = shifted @ profiles.ravel()
-
-        map_tasks(score, range(0, len(distinct), step))
-        return scores
-
-    def add_to(self, scores: np.ndarray, users: np.ndarray) -> None:
-        step = max(1, min(32, _FLOATS_PER_BLOCK // self.words.shape[1]))
-        for start in range(0, len(users), step):
-            block = slice(start, start + step)
-            scores[block] += (self.targets @ self.profiles(users[block]).T).T
+    def of_pairs(self, pairs: Pairs) -> np.ndarray:
+        history, words = rows_in_use(self.history[pairs.rows], self.words)
+        pattern, targets = rows_in_use(pairs.pattern, self.targets)
+        products = product_entries(pattern, history, words, targets)
+        return pairs.in_order(products * self.weights[pairs.pattern.indices])
 
 
 @dataclass(frozen=True)
@@ -60,49 +48,63 @@ class Scores:
     items: Annotated[np.ndarray, "items _width"]
     words: WordScores | None = None
 
+    def checked(self) -> "Scores":
+        for side in self.users, self.items:
+            if not all(map_row_blocks(partial(_is_finite, side), len(side))):
+                raise FloatingPointError(
+                    "The model's scores are not finite. Look for absurdly large word counts."
+                )
+        return self
+
     def of_pairs(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         def score(rows: slice) -> np.ndarray:
-            return np.einsum("ij,ij->i", self.users[users[rows]], self.items[items[rows]])
+            sides = self.users[users[rows]], self.items[items[rows]]
+            return np.einsum("ij,ij->i", *(side.astype(np.float32, copy=False) for side in sides))
 
         scores = np.concatenate(map_row_blocks(score, len(users)))
-        return scores + self.words.of_pairs(users, items) if self.words else scores
+        if self.words:
+            scores += self.words.of_pairs(Pairs(users, items, len(self.users), len(self.items)))
+        return scores
 
     def patched(self, users: np.ndarray, items: np.ndarray, patch: "Scores") -> "Scores":
         """Return these scores with the given rows, old or new, taken from `patch`."""
         words = None
         if self.words and patch.words:
             history = with_rows(self.words.history, users, patch.words.history)
-            targets = with_rows(self.words.targets, items, patch.words.targets)
-            words = WordScores(history, patch.words.words, targets)
+            weights = with_rows(self.words.weights, items, patch.words.weights)
+            words = WordScores(history, patch.words.words, weights)
         return Scores(
-            with_rows(self.users, users, patch.users),
+            with_rows(self.users, users, patch.checked().users),
             with_rows(self.items, items, patch.items),
             words,
         )
 
-    def among(self, items: np.ndarray) -> "Scores":
-        words = self.words and replace(self.words, targets=self.words.targets[items])
+    def among(self, items: np.ndarray | slice) -> "Scores":
+        words = self.words
+        if words:
+            words = replace(words, weights=words.weights[items], chosen=words.targets[items])
         return Scores(self.users, self.items[items], words)
 
     def of_users(self, users: np.ndarray) -> np.ndarray:
         """Return the scores of every item, users × items."""
-        scores = self.users[users] @ self.items.T
+        return np.hstack([tile for _, tile in self.tiles(users)])
+
+    def tiles(self, users: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """Yield the first of some items and their scores, users × items, until all are scored."""
+        vectors, step = self.users[users].T, _SCORES_PER_TILE // max(1, len(users))
+        profiles = self.words.profiles(users) if self.words else None
+        for first in range(0, max(1, len(self.items)), step):
+            part = self if len(self.items) <= step else self.among(slice(first, first + step))
+            yield first, part._of_vectors(vectors, profiles).T
+
+    def _of_vectors(self, vectors: np.ndarray, profiles: Any) -> np.ndarray:
+        scores = by_rows(self.items, lambda items: items @ vectors)
         if self.words:
-            self.words.add_to(scores, users)
+            shared = by_rows(self.words.targets, lambda targets: multiply(targets, profiles))
+            shared *= by_rows(self.words.weights, lambda weights: weights[:, None])
+            scores += shared
         return scores
 
 
-def best_columns(scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the row, column and rank from 1 of each row's `k` highest finite scores, in order.
-
-    Ties go to the earlier column.
-    """
-    n_columns = scores.shape[1]
-    floor = np.full((len(scores), 1), np.finfo(scores.dtype).min)
-    if k < n_columns:
-        floor = np.maximum(floor, np.partition(scores, n_columns - k)[:, n_columns - k, None])
-    rows, columns = np.divmod(np.flatnonzero(scores >= floor), max(n_columns, 1))
-    order = np.lexsort((-scores[rows, columns], rows))
-    ranks = 1 + np.arange(len(rows)) - np.searchsorted(rows, rows)
-    best = ranks <= k
-    return rows[best], columns[order][best], ranks[best]
+def _is_finite(matrix: np.ndarray, rows: slice) -> bool:
+    return bool(np.isfinite(matrix[rows]).all())

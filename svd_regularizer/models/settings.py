@@ -20,6 +20,7 @@ class Settings:
     taste: str = "user"
     n_factors: int | None = None
     word_term: bool = True
+    max_splits: int = 4
     n_threads: int | None = None
     random_state: int | None = 0
 
@@ -31,6 +32,7 @@ class Settings:
         check_choice("taste", self.taste, ("shared", "cluster", "user"))
         if self.n_factors is not None:
             check_positive_integers(n_factors=self.n_factors)
+        check_positive_integers(max_splits=self.max_splits)
         check_choice("word_term", self.word_term, (True, False))
         if self.taste != "user" and self.method != "paper":
             raise ValueError(

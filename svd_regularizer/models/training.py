@@ -20,8 +20,11 @@ class Method(Protocol):
     def step(self, topics: Topics) -> np.ndarray | None:
         """Train the SVD, compute every `s_a` once, and return the next pass's multiplier."""
 
-    def recommender(self, topics: Topics) -> Recommender:
-        """Finish the SVD on these topics. Training can go on afterwards, unaffected."""
+    def recommender(self, topics: Topics, *, is_last: bool = False) -> Recommender:
+        """Finish the SVD on these topics. Training can go on afterwards, unaffected.
+
+        With `is_last` it cannot: the method gives up its memory to the recommender.
+        """
 
 
 def start_method(

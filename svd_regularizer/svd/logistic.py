@@ -2,20 +2,23 @@
 
 import copy
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import expit
 
-from svd_regularizer.data.sparse import ratings_per_item, ratings_per_user
-from svd_regularizer.svd.algebra import Grouping, dot_entries, multiply, solve_rows
-from svd_regularizer.svd.parameters import SVD, Priors
-from svd_regularizer.threads import gram, matmul
+from svd_regularizer.data.sparse import ratings_per_item, ratings_per_user, with_values
+from svd_regularizer.svd.algebra import dot_entries, multiply, multiply_transposed
+from svd_regularizer.svd.newton import Grouping, RowSolver
+from svd_regularizer.svd.parameters import SVD, Priors, gram_of_rows
+from svd_regularizer.threads import gram, map_tasks, matmul, sparse_blocks
 
 _SOLVER_STEPS = 2
 # The bound is cautious. Any multiple of its step under 2 still gains, and this halves the passes.
 _OVERSHOOT = np.float32(1.5)
 _UNRATED_LOGIT = -3.0
+
+Blocks = list[tuple[np.ndarray, sp.csr_array]]
 
 
 class LogisticSVD(SVD):
@@ -35,20 +38,22 @@ class LogisticSVD(SVD):
     start : SVD
     taste_groups : sequence of integer arrays of shape (n_users,)
         `l_i` is its starting value plus one vector from each of these groupings of the users.
+    held_gram : array, optional
+        For training one side against a part of the other: the Gram matrix of all of the other.
     """
 
     def __init__(
-        self, ratings: sp.csr_array, start: SVD, taste_groups: Sequence[np.ndarray] = ()
+        self,
+        ratings: sp.csr_array,
+        start: SVD,
+        taste_groups: Sequence[np.ndarray] = (),
+        held_gram: np.ndarray | None = None,
     ) -> None:
         if ratings.shape != (len(start.users), len(start.items)):
             raise ValueError(f"The ratings are {ratings.shape}, which the SVD does not match.")
         super().__init__(start.users, start.items, start.mean, start.n_factors, start.priors)
-        n_users, n_items = ratings.shape
-        self.ratings, self._liked = ratings, (ratings.data > 0).astype(np.float32)
+        self.ratings, self._held_gram = ratings, held_gram
         self.is_rater, self.is_rated = ratings_per_user(ratings) > 0, ratings_per_item(ratings) > 0
-        raters = np.repeat(np.arange(n_users), ratings_per_user(ratings))
-        self._by_user = Grouping(raters, ratings.indices, (n_users, n_items))
-        self._by_item = Grouping(ratings.indices, raters, (n_items, n_users))
         self._user_block = slice(0, self.n_factors + 1)
         self._item_block = slice(1, self.n_factors + 2)
         self._topic_block = slice(self.n_factors + 2, None)
@@ -56,8 +61,9 @@ class LogisticSVD(SVD):
         n_topics = self.theta.shape[1]
         self._taste_groups = list(taste_groups) if n_topics else []
         self.tastes = [np.zeros((g.max() + 1, n_topics), np.float32) for g in self._taste_groups]
+        sizes, n_items = ratings_per_user(ratings), len(self.items)
         self._by_group = [
-            Grouping(groups[raters], ratings.indices, (groups.max() + 1, n_items))
+            Grouping(groups.repeat(sizes), ratings.indices, (groups.max() + 1, n_items))
             for groups in self._taste_groups
         ]
 
@@ -79,7 +85,7 @@ class LogisticSVD(SVD):
             ratings, SVD.blank(ratings.shape, n_factors, n_topics, mean, priors), taste_groups
         )
         noise = np.random.default_rng(random_state).standard_normal(svd.item_factors.shape, "f")
-        svd.item_factors[:] = 0.1 * noise * svd.is_rated[:, None]
+        np.multiply(noise, np.float32(0.1) * svd.is_rated[:, None], out=svd.item_factors)
         return svd
 
     def parameters(self) -> SVD:
@@ -92,13 +98,21 @@ class LogisticSVD(SVD):
         twin.tastes = [tastes.copy() for tastes in self.tastes]
         return twin
 
-    def update_users(self) -> None:
+    def update_users(self, n_steps: int = 1) -> None:
         for level in range(len(self.tastes)):
             self._update_tastes(level)
-        self._update_side(self.users, self._user_block, self._ridge())
+        self._update_side(self.users, self._by_user, self._user_block, self._ridge(), n_steps)
 
-    def update_items(self) -> None:
-        self._update_side(self.items, self._item_block, self._ridge()[::-1])
+    def update_items(self, n_steps: int = 1) -> None:
+        self._update_side(self.items, self._by_item, self._item_block, self._ridge()[::-1], n_steps)
+
+    @cached_property
+    def _by_user(self) -> Blocks:
+        return _blocks(self.ratings)
+
+    @cached_property
+    def _by_item(self) -> Blocks:
+        return _blocks(self.ratings.T.tocsr())
 
     def _ridge(self) -> np.ndarray:
         return np.r_[self.priors.bias, np.full(self._user_block.stop - 1, self.priors.factors)]
@@ -120,16 +134,16 @@ class LogisticSVD(SVD):
 
     def topic_gradient(self) -> np.ndarray:
         """Return `s_a = ∂R/∂θ_a`, items × topics. It is zero for an item with no ratings."""
-        residuals, _ = self._bound()
-        gradient = multiply(self._by_item.arrange(residuals), self.taste)
-        return gradient + self._unrated_gradient(self.items, self._topic_block)[0]
+        residuals, _ = _bound(self.ratings, self._logits())
+        gradient = multiply_transposed(with_values(self.ratings, residuals), self.taste)
+        return gradient + self._unrated_gradient(self.items, self.is_rated)[0]
 
     def objective(self) -> float:
         """Return `R` less the ridge penalties."""
         value = -np.logaddexp(0, -self.ratings.data * self._logits()).sum(dtype=np.float64)
         if self.priors.unrated:
-            users, items = self.users[self.is_rater], self.items[self.is_rated]
-            value -= self.priors.unrated / 2 * np.vdot(gram(users, users), gram(items, items))
+            grams = self._gram_against(self.users), self._gram_against(self.items)
+            value -= self.priors.unrated / 2 * np.vdot(*grams)
         penalised = [
             (self.priors.bias, [self.user_bias, self.item_bias]),
             (self.priors.factors, [self.user_factors, self.item_factors]),
@@ -142,42 +156,46 @@ class LogisticSVD(SVD):
     def _logits(self) -> np.ndarray:
         return dot_entries(self.ratings, self.users, self.items) + np.float32(self.mean)
 
-    def _bound(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the slope and curvature, at each rating, of the quadratic below `log σ`."""
-        logits = self._logits()
-        size = np.maximum(np.abs(logits), np.float32(1e-3))
-        return self._liked - expit(logits), np.tanh(size / 2) / (2 * size)
-
-    def _unrated_gradient(self, side: np.ndarray, block: slice) -> tuple[np.ndarray, np.ndarray]:
-        """Return the all-cells sum's gradient in `side[:, block]`, and its Gram matrix."""
-        other, in_sum, is_active = self.items, self.is_rated, self.is_rater
-        if side is self.items:
-            other, in_sum, is_active = self.users, self.is_rater, self.is_rated
-        other = other if in_sum.all() else other[in_sum]
-        products = gram(other, other[:, block])
+    def _gram_against(self, side: np.ndarray) -> np.ndarray:
+        """Return the Gram matrix of the other side's rows in the all-cells sum."""
         if not self.priors.unrated:
-            return np.zeros_like(side[:, block]), products[block]
+            return np.zeros((side.shape[1], side.shape[1]))
+        if self._held_gram is not None:
+            return self._held_gram
+        if side is self.users:
+            return gram_of_rows(self.items, self.is_rated)
+        return gram_of_rows(self.users, self.is_rater)
+
+    def _unrated_gradient(
+        self, side: np.ndarray, is_active: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the all-cells sum's gradient in the side's topic columns, and its Gram matrix."""
+        products = self._gram_against(side)[:, self._topic_block]
         gradient = matmul(side, -self.priors.unrated * products)
         gradient[~is_active] = 0
-        return gradient, products[block]
+        return gradient, products[self._topic_block]
 
-    def _update_side(self, side: np.ndarray, block: slice, ridge: np.ndarray) -> None:
-        grouping, other = self._by_user, self.items
-        if side is self.items:
-            grouping, other = self._by_item, self.users
-        gradient, products = self._unrated_gradient(side, block)
-        gradient -= side[:, block] * ridge.astype(np.float32)
-        residuals, curvatures = self._bound()
-        side[:, block] += _OVERSHOOT * solve_rows(
-            grouping.arrange(residuals),
-            grouping.arrange(curvatures),
-            other[:, block],
-            gradient=gradient,
-            ridge=ridge,
-            gram=products,
-            gram_weights=np.full(len(side), self.priors.unrated),
-            n_steps=_SOLVER_STEPS,
-        )
+    def _update_side(
+        self, side: np.ndarray, blocks: Blocks, columns: slice, ridge: np.ndarray, n_steps: int
+    ) -> None:
+        other = self.items if side is self.users else self.users
+        products, unrated = self._gram_against(side)[:, columns], self.priors.unrated
+        solver = RowSolver(other[:, columns], ridge, products[columns])
+        penalties = -unrated * products
+        penalties[columns] -= np.diag(ridge)
+        to_gradient = (penalties @ solver.basis).astype(np.float32)
+
+        def improve(block: tuple[np.ndarray, sp.csr_array]) -> None:
+            rows, ratings = block
+            own, weights = side[rows], np.full(len(rows), unrated)
+            for _ in range(n_steps):
+                logits = dot_entries(ratings, own, other) + np.float32(self.mean)
+                residuals, curvatures = _bound(ratings, logits)
+                system = with_values(ratings, residuals), curvatures, own @ to_gradient, weights
+                own[:, columns] += _OVERSHOOT * solver.solve(*system, _SOLVER_STEPS)
+            side[rows] = own
+
+        map_tasks(improve, blocks)
 
     def _update_tastes(self, level: int) -> None:
         groups, tastes = self._taste_groups[level], self.tastes[level]
@@ -186,18 +204,17 @@ class LogisticSVD(SVD):
             (np.ones(len(raters), np.float32), (groups[raters], raters)),
             shape=(len(tastes), len(groups)),
         )
-        gradient, products = self._unrated_gradient(self.users, self._topic_block)
-        residuals, curvatures = self._bound()
-        change = solve_rows(
-            self._by_group[level].arrange(residuals),
-            self._by_group[level].arrange(curvatures),
-            self.theta,
-            gradient=multiply(members, gradient) - np.float32(self.priors.taste) * tastes,
-            ridge=np.full(tastes.shape[1], self.priors.taste),
-            gram=products,
-            gram_weights=self.priors.unrated * np.diff(members.indptr),
-            n_steps=_SOLVER_STEPS,
-        )
+        gradient, products = self._unrated_gradient(self.users, self.is_rater)
+        gradient = multiply(members, gradient) - np.float32(self.priors.taste) * tastes
+        solver = RowSolver(self.theta, np.full(tastes.shape[1], self.priors.taste), products)
+        grouping, weights = self._by_group[level], self.priors.unrated * np.diff(members.indptr)
+        residuals, curvatures = map(grouping.arrange, _bound(self.ratings, self._logits()))
+
+        def solve(rows: slice) -> np.ndarray:
+            system = residuals[rows], curvatures[rows].data, gradient[rows] @ solver.basis
+            return solver.solve(*system, weights[rows], _SOLVER_STEPS)
+
+        change = np.vstack(map_tasks(solve, sparse_blocks(residuals.indptr)))
         tastes += change
         self.taste[:] += change[groups]
 
@@ -224,3 +241,17 @@ class LogisticSVD(SVD):
             self.item_bias[self.is_rated] -= theta @ change
             shared += change
             self.taste[:] += change
+
+
+def _blocks(ratings: sp.csr_array) -> Blocks:
+    """Return the rows that have ratings, with those ratings, in blocks of about equal work."""
+    rows = np.flatnonzero(np.diff(ratings.indptr))
+    blocks = sparse_blocks(np.r_[0, ratings.indptr[rows + 1]])
+    return [(rows[block], ratings[rows[block]]) for block in blocks]
+
+
+def _bound(ratings: sp.csr_array, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the slope and curvature, at each rating, of the quadratic below `log σ`."""
+    half = np.where(logits == 0, np.float32(1e-12), logits / 2)
+    leaning = np.tanh(half)  # 2σ − 1
+    return (ratings.data - leaning) / 2, leaning / (4 * half)

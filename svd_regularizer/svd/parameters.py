@@ -1,12 +1,15 @@
 """The SVD's parameters and priors, apart from their training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
 import scipy.sparse as sp
 
+from svd_regularizer.data.patched import knowing, whole, with_rows
 from svd_regularizer.data.sparse import ratings_per_item, ratings_per_user
+from svd_regularizer.threads import sum_rows
 
 
 @dataclass(frozen=True)
@@ -52,11 +55,32 @@ class SVD:
         users[:, n_factors + 1] = items[:, 0] = 1
         return SVD(users, items, mean, n_factors, priors)
 
-    def grown_to(self, shape: tuple[int, int]) -> "SVD":
-        """Return a copy with room for more users and items, who start with no parameters."""
-        svd = SVD.blank(shape, self.n_factors, self.theta.shape[1], self.mean, self.priors)
-        svd.users[: len(self.users)], svd.items[: len(self.items)] = self.users, self.items
-        return svd
+    def copy(self) -> "SVD":
+        return replace(self, users=self.users.copy(), items=self.items.copy())
+
+    def blank_like(self, n_users: int, n_items: int) -> "SVD":
+        n_topics = self.items.shape[1] - self.n_factors - 2
+        return SVD.blank((n_users, n_items), self.n_factors, n_topics, self.mean, self.priors)
+
+    @cached_property
+    def grams(self) -> dict[str, np.ndarray]:
+        """The Gram matrices of the trained "users" and "items", which the all-cells sum needs."""
+        return {side: self._gram(whole(getattr(self, side))) for side in ("users", "items")}
+
+    def with_rows(self, side: str, rows: np.ndarray, values: np.ndarray) -> "SVD":
+        """Return the SVD with some old or new rows of its "users" or "items" set."""
+        if not len(rows):
+            return self
+        matrix = getattr(self, side)
+        change = self._gram(values) - self._gram(matrix[rows[rows < len(matrix)]])
+        grams = {**self.grams, side: self.grams[side] + change}
+        return knowing(replace(self, **{side: with_rows(matrix, rows, values)}), grams=grams)
+
+    def _gram(self, rows: np.ndarray) -> np.ndarray:
+        if not self.priors.unrated:
+            return np.zeros((rows.shape[1], rows.shape[1]))
+        is_trained = np.count_nonzero(rows[:, : self.n_factors + 2], axis=1) > 1  # beside the 1
+        return gram_of_rows(rows, is_trained)
 
     @property
     def user_bias(self) -> np.ndarray:
@@ -83,3 +107,11 @@ class SVD:
     def theta(self) -> np.ndarray:
         """`θ_a`, items × topics. Assign to it in place."""
         return self.items[:, self.n_factors + 2 :]
+
+
+def gram_of_rows(matrix: np.ndarray, is_chosen: np.ndarray) -> np.ndarray:
+    def of_block(rows: slice) -> np.ndarray:
+        chosen = matrix[rows][is_chosen[rows]]
+        return chosen.T @ chosen
+
+    return sum_rows(of_block, len(matrix))

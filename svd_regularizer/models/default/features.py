@@ -1,27 +1,22 @@
 """An item's text as numbers: weighted words, topics and length."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from svd_regularizer.data.sparse import keep_entries, scale_rows, with_values
-from svd_regularizer.engines.base import Topics
-from svd_regularizer.engines.em import Documents, infer_topics
+from svd_regularizer.data.sparse import (
+    entries_per_column,
+    keep_entries,
+    scale_rows,
+    squared,
+    with_values,
+)
+from svd_regularizer.threads import fill_rows, sum_rows
 
-_SMOOTHING = 0.1
-# Few iterations leave a text's topics spread out, which predicts better than their fixed point.
-_ITERATIONS = 3
-
-
-def left_out_topics(documents: Documents, topics: Topics) -> Topics:
-    return documents.infer_left_out(topics, _SMOOTHING, _ITERATIONS)
-
-
-def new_topics(counts: sp.csr_array, left_out_phi: np.ndarray) -> np.ndarray:
-    """Return for texts outside the corpus what `left_out_topics` gives for those in it."""
-    return infer_topics(counts, left_out_phi, _ITERATIONS)
+_ALL = slice(None)
 
 
 class Features(NamedTuple):
@@ -29,13 +24,13 @@ class Features(NamedTuple):
     topics: np.ndarray  # √θ less its mean, of unit length
     length: np.ndarray  # the standardised log of the number of words
 
-    def take(self, rows: np.ndarray) -> "Features":
+    def take(self, rows: np.ndarray | slice) -> "Features":
         return Features(*(part[rows] for part in self))
 
-    def dense(self) -> np.ndarray:
+    def dense(self, rows: np.ndarray | slice = _ALL) -> np.ndarray:
         """Return a constant, the length and its square, and the topics."""
-        powers = self.length[:, None] ** np.arange(3, dtype=np.float32)
-        return np.hstack([powers, self.topics])
+        length = self.length[rows]
+        return np.column_stack([np.ones_like(length), length, length**2, self.topics[rows]])
 
 
 @dataclass(frozen=True)
@@ -48,23 +43,36 @@ class FeatureScales:
 
     @classmethod
     def learn(cls, counts: sp.csr_array, theta: np.ndarray, word_term: bool) -> "FeatureScales":
-        n_texts = np.bincount(counts.indices, minlength=counts.shape[1])
+        n_texts = entries_per_column(counts)
         idf = (1 + np.log((1 + counts.shape[0]) / (1 + n_texts))) * word_term
         lengths = np.log1p(counts.sum(axis=1))
         length = np.array([lengths.mean(), lengths.std() + 0.1], np.float32)
-        return cls(idf.astype(np.float32), np.sqrt(theta).mean(axis=0), length)
+        mean = sum_rows(lambda rows: np.sqrt(theta[rows]).sum(axis=0), len(theta)) / len(theta)
+        return cls(idf.astype(np.float32), mean.astype(np.float32), length)
 
     def apply(self, counts: sp.csr_array, theta: np.ndarray) -> Features:
-        damped = np.where(counts.data > 1, 1 + np.log(counts.data), counts.data)
-        words = with_values(counts, damped * self.idf[counts.indices])
-        words = keep_entries(words, words.data > 0)
-        words = scale_rows(words, words.power(2).sum(axis=1).clip(1e-30) ** -0.5)
+        weights = np.log(counts.data.clip(1))
+        weights += counts.data.clip(max=1)
+        weights *= self.idf[counts.indices]
+        words = keep_entries(with_values(counts, weights), weights > 0)
+        words = scale_rows(words, squared(words).sum(axis=1).clip(1e-30) ** -0.5)
         lengths = counts.sum(axis=1)
         length = ((np.log1p(lengths) - self.length[0]) / self.length[1]).clip(-3, 3)
-        return Features(words, self.topics(theta, lengths), length)
+        topics = fill_rows(
+            lambda rows: unit_rows(np.sqrt(theta[rows]) - self.topic_mean), theta.shape
+        )
+        topics[lengths == 0] = 0
+        return Features(words, topics, length)
 
-    def topics(self, theta: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        return unit_rows(np.sqrt(theta) - self.topic_mean) * (lengths > 0)[:, None]
+
+class OnDemand:
+    """Stands for one part of every item's features, and works out only the rows asked for."""
+
+    def __init__(self, features_of: Callable[[np.ndarray], Features], part: str) -> None:
+        self._features_of, self._part = features_of, part
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        return getattr(self._features_of(rows), self._part)
 
 
 def unit_rows(matrix: np.ndarray) -> np.ndarray:

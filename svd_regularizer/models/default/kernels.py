@@ -1,10 +1,12 @@
-"""Numba kernels for fitting the terms' weights."""
+"""Numba kernels for fitting the terms' weights. A row of terms is one vector, padded with zeros."""
 
 import numpy as np
 
 from lda_baseline.compiled import jit
+from lda_baseline.simd import LANES, load, multiply_add, splat, store, total
 
-HALF, ONE = np.float32(0.5), np.float32(1)
+ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
+VECTOR = np.uint64(LANES)
 
 
 @jit
@@ -17,11 +19,10 @@ def weigh_terms(
     scores: np.ndarray,
 ) -> None:
     """Fill each pair's score: the sum of its terms' values, each times both weights."""
-    for pair in range(len(values)):
-        user, item, score = users[pair], items[pair], np.float32(0)
-        for k in range(np.uint64(values.shape[1])):
-            score += values[pair, k] * by_user[user, k] * by_item[item, k]
-        scores[pair] = score
+    for pair in range(np.uint64(len(values))):
+        user, item, zero = users[pair] * VECTOR, items[pair] * VECTOR, splat(ZERO)
+        weights = multiply_add(load(by_user, user), load(by_item, item), zero)
+        scores[pair] = total(multiply_add(load(values, pair * VECTOR), weights, zero))
 
 
 @jit
@@ -36,12 +37,11 @@ def weight_slopes(
     item_slopes: np.ndarray,
 ) -> None:
     """Carry the loss's slope in each pair's score back to the weights, adding in place."""
-    for pair in range(len(values)):
-        user, item = users[pair], items[pair]
-        for k in range(np.uint64(values.shape[1])):
-            slope = slopes[pair] * values[pair, k]
-            user_slopes[user, k] += slope * by_item[item, k]
-            item_slopes[item, k] += slope * by_user[user, k]
+    for pair in range(np.uint64(len(values))):
+        user, item = users[pair] * VECTOR, items[pair] * VECTOR
+        slope = multiply_add(load(values, pair * VECTOR), splat(slopes[pair]), splat(ZERO))
+        store(user_slopes, user, multiply_add(slope, load(by_item, item), load(user_slopes, user)))
+        store(item_slopes, item, multiply_add(slope, load(by_user, user), load(item_slopes, item)))
 
 
 @jit
@@ -63,16 +63,16 @@ def rank_loss(
     """
     loss, steepness = 0.0, np.empty(rival_scores.shape[1], np.float32)
     for n in range(len(likes)):
-        row, score, rank, total = rows[n], like_scores[likes[n]], np.float32(0), np.float32(0)
+        row, score, rank, steep = rows[n], like_scores[likes[n]], ZERO, ZERO
         for j in range(np.uint64(len(steepness))):
             lead = rival_scores[row, j] - score
             flatten = ONE / np.sqrt(ONE + lead * lead)
             rank += stand_for[row, j] * HALF * (ONE + lead * flatten)
             steepness[j] = stand_for[row, j] * HALF * flatten * flatten * flatten
-            total += steepness[j]
+            steep += steepness[j]
         loss += weights[n] * rank / (rank + half_rank)
         slope = np.float32(weights[n] * half_rank / (rank + half_rank) ** 2)
-        like_slopes[likes[n]] -= slope * total
+        like_slopes[likes[n]] -= slope * steep
         for j in range(np.uint64(len(steepness))):
             rival_slopes[row, j] += slope * steepness[j]
     return loss

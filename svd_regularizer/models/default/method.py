@@ -3,24 +3,28 @@
 from functools import cached_property
 
 import numpy as np
+import scipy.sparse as sp
 
+from lda_baseline.progress import progress
 from svd_regularizer.data.dataset import Dataset
+from svd_regularizer.data.patched import knowing
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em import Documents
-from svd_regularizer.models.default.factors import Factors
-from svd_regularizer.models.default.features import FeatureScales, left_out_topics
-from svd_regularizer.models.default.neighbours import find_neighbours, rare_word_index
-from svd_regularizer.models.default.objectives import sample_likes, sample_lists
+from svd_regularizer.models.default.factor_training import fit_factors, refit
+from svd_regularizer.models.default.features import Features, FeatureScales
+from svd_regularizer.models.default.left_out import left_out_topics
+from svd_regularizer.models.default.neighbours import RareWords
+from svd_regularizer.models.default.objectives import draw_samples
 from svd_regularizer.models.default.scorer import DefaultScorer
+from svd_regularizer.models.default.scoring import finished_scores
 from svd_regularizer.models.default.tastes import Tastes
-from svd_regularizer.models.default.terms import prior_weights
+from svd_regularizer.models.default.terms import Weights, prior_weights
 from svd_regularizer.models.default.validation import validation_splits
-from svd_regularizer.models.default.vectors import fit_vectors
+from svd_regularizer.models.default.vectors import VectorMaker
 from svd_regularizer.models.default.weighting import LIKE_SPREADS, LIST_SPREADS, fit_weights
 from svd_regularizer.models.model import Model
 from svd_regularizer.models.recommender import Recommender
 from svd_regularizer.models.settings import Settings, Tau
-from svd_regularizer.progress import progress
 
 # τ="auto" rises from 0 to its largest value as the evidence, a z-score, crosses this range.
 _LARGEST_AUTO_TAU, _EVIDENCE_RANGE = 3.0, (1.0, 2.5)
@@ -33,9 +37,9 @@ class DefaultMethod:
         self._documents = Documents(data.corpus.counts)
         seeds = np.random.SeedSequence(settings.random_state).spawn(2)
         rng, self._final_seed = np.random.default_rng(seeds[0]), seeds[1]
-        self._splits = validation_splits(data.ratings, rng)
+        self._splits = validation_splits(data.ratings, settings.max_splits, rng)
         shown = self._splits[0].shown if self._splits else data.ratings
-        self._factors = Factors.fit(shown, settings, rng)
+        self._factors = fit_factors(shown, settings, rng)
         self.history: list[dict[str, float]] = []
         self._multiplier: np.ndarray | None = None
         self.set_tau(settings.tau)
@@ -50,6 +54,7 @@ class DefaultMethod:
         if self._passes_to_wait:
             self._passes_to_wait -= 1
         elif self._is_auto or self.tau:
+            self._multiplier = None  # its memory is needed
             theta = left_out_topics(self._documents, topics).theta
             pull = self._tastes.pull(theta)
             if self._is_auto:
@@ -70,42 +75,53 @@ class DefaultMethod:
     def _tastes(self) -> Tastes:
         return Tastes(self._data.corpus.counts, self._factors, self._data.ratings)
 
-    def recommender(self, topics: Topics) -> Recommender:
+    def recommender(self, topics: Topics, *, is_last: bool = False) -> Recommender:
         data, settings = self._data, self._settings
-        rng, counts = np.random.default_rng(self._final_seed), data.corpus.counts
         theta, left_out_phi = left_out_topics(self._documents, topics)
-        scales = FeatureScales.learn(counts, theta, settings.word_term)
-        features = scales.apply(counts, theta)
-        index = rare_word_index(features.words)
-        neighbours = find_neighbours(features.words, np.arange(len(theta)), index)
+        topics = Topics(theta, topics.phi)
+        if is_last:
+            for name in "_documents", "_tastes", "_multiplier":
+                vars(self).pop(name, None)
+        scales = FeatureScales.learn(data.corpus.counts, theta, settings.word_term)
+        features = scales.apply(data.corpus.counts, theta)
+        texts = features, RareWords.of(features.words), data.user_levels
+        likes, lists = self._weights(texts)
+        factors = refit(self._factors, data.ratings)
+        if is_last:
+            del self._factors, self._splits
 
-        likes, lists = prior_weights(self._factors.opinion is not None, settings.word_term)
-        like_samples, list_samples = [], []
-        for split in progress(self._splits, "Weighing the terms", "split"):
-            is_first = split is self._splits[0]
-            factors = self._factors if is_first else Factors.fit(split.shown, settings, rng)
-            *_, vectors = fit_vectors(factors, features, neighbours, data.user_levels)
-            like_samples.append(sample_likes(split, likes, vectors, rng))
-            list_samples.append(sample_lists(split, lists, vectors, len(self._splits), rng))
-        if self._splits:
-            likes = fit_weights(likes, like_samples, LIKE_SPREADS)
-            lists = fit_weights(lists, list_samples, LIST_SPREADS)
-
-        factors = self._factors.refit(data.ratings)
-        maps, pools, vectors = fit_vectors(factors, features, neighbours, data.user_levels)
+        maker = VectorMaker.fit(factors, *texts)
+        everyone = map(np.arange, data.ratings.shape)
+        like_scores, list_scores = finished_scores(maker, likes, lists, *everyone)
         scorer = DefaultScorer(
-            likes=likes.scores(vectors),
-            lists=lists.scores(vectors),
+            likes=like_scores,
+            lists=list_scores,
             like_weights=likes,
             list_weights=lists,
             choice=factors.choice,
             opinion=factors.opinion,
             left_out_phi=left_out_phi,
             scales=scales,
-            maps=maps,
-            pools=pools,
+            maps=maker.maps,
+            pools=maker.pools,
             words=features.words,
-            places=vectors.items["place"],
+            places=maker.places,
         )
-        topics = Topics(theta, topics.phi)
+        scorer = knowing(scorer, rare_words=maker.rare_words)
         return Recommender(Model(data, topics, scorer, list(self.history)), settings.n_threads)
+
+    def _weights(self, texts: tuple[Features, RareWords, sp.csr_array]) -> tuple[Weights, Weights]:
+        """Return the weights for probabilities and for lists, fitted on the validation splits."""
+        settings, rng = self._settings, np.random.default_rng(self._final_seed)
+        priors = prior_weights(self._factors.opinion is not None, settings.word_term)
+        if not self._splits:
+            return priors
+        samples = []
+        for split in progress(self._splits, "Weighing the terms", "split"):
+            is_first = split is self._splits[0]
+            factors = self._factors if is_first else fit_factors(split.shown, settings, rng)
+            maker = VectorMaker.fit(factors, *texts)
+            samples.append(draw_samples(split, *priors, maker, len(self._splits), rng))
+        tasks = zip(priors, zip(*samples, strict=True), (LIKE_SPREADS, LIST_SPREADS), strict=True)
+        likes, lists = (fit_weights(*task) for task in tasks)
+        return likes, lists

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from svd_regularizer.svd.algebra import multiply
+from svd_regularizer.svd.algebra import multiply, multiply_transposed
 
 _RIDGES = np.geomspace(1, 1e6, 13)
 
@@ -14,10 +14,12 @@ def fit_pool(levels: sp.csr_array, vectors: np.ndarray) -> np.ndarray:
     Generalised cross-validation picks the ridge, so attributes that are noise add next to nothing.
     """
     n_users, mean = len(vectors), vectors.mean(axis=0, dtype=float)
+    if not levels.nnz:
+        return np.vstack([mean, np.zeros((1 + levels.shape[1], len(mean)))]).astype(np.float32)
     shares = levels.mean(axis=0).astype(float)
     scatter = (levels.T @ levels).toarray() - n_users * np.outer(shares, shares)
     sizes, axes = np.linalg.eigh(scatter)
-    along = axes.T @ (multiply(levels.T.tocsr(), vectors) - n_users * np.outer(shares, mean))
+    along = axes.T @ (multiply_transposed(levels, vectors) - n_users * np.outer(shares, mean))
     total = n_users * vectors.var(axis=0, dtype=float).sum()
 
     def error(ridge: float) -> float:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from svd_regularizer.models.default.factor_training import refit_items
 from svd_regularizer.models.default.factors import Factors
 from svd_regularizer.models.default.features import unit_rows
-from svd_regularizer.svd.algebra import multiply
+from svd_regularizer.svd.algebra import multiply, multiply_transposed
 from svd_regularizer.svd.pull import gibbs_multiplier, pull_per_token
-from svd_regularizer.threads import gram, matmul
+from svd_regularizer.threads import fill_rows, map_row_blocks, matmul, sum_rows
 
 _RATINGS_TO_TRUST_AN_ITEM, _RIDGE, _LARGEST_EXPONENT, _WORD_SHRINKAGE = 2, 1.0, 3.0, 5
 
@@ -29,71 +30,111 @@ class Tastes:
 
     def __init__(self, counts: sp.csr_array, shown: Factors, ratings: sp.csr_array) -> None:
         """`shown` was fitted without the hidden items, and `ratings` has them."""
-        every, lengths = shown.with_items_fitted_to(ratings), counts.sum(axis=1)
         is_shown = shown.n_item_ratings > 0
-        self._shown = np.flatnonzero(is_shown & (lengths > 0))
-        hidden = np.flatnonzero(~is_shown & (every.n_item_ratings > 0) & (lengths > 0))
-        self._rows = np.r_[self._shown, hidden]
-        self._lengths = lengths[self._rows]
-        self._shown_by_word, self._hidden_counts = counts[self._shown].T.tocsr(), counts[hidden]
+        every = refit_items(shown, ratings)
+        has_words = np.diff(counts.indptr) > 0
+        self._shown = _Items(counts, shown, is_shown & has_words)
+        self._hidden = _Items(counts, every, ~is_shown & (every.n_item_ratings > 0) & has_words)
+        n_items = max(1, len(self._shown.rows) + len(self._hidden.rows))
+        n_factors = shown.choice.n_factors
+        for block in slice(0, n_factors), slice(n_factors, None):
+            targets = [items.targets[:, block] for items in (self._shown, self._hidden)]
+            size = np.sqrt(
+                sum(np.einsum("ij,ij->i", t, t).sum() for t in targets) / n_items + 1e-30
+            )
+            for part in targets:
+                part /= size
         self._word_scale = 1 / (counts.sum(axis=0)[:, None] + np.float32(_WORD_SHRINKAGE))
-
-        n_ratings = np.r_[shown.n_item_ratings[self._shown], every.n_item_ratings[hidden]]
-        self._trust = (n_ratings / (n_ratings + _RATINGS_TO_TRUST_AN_ITEM)).astype("f")[:, None]
-        factors = np.r_[shown.choice.item_factors[self._shown], every.choice.item_factors[hidden]]
-        targets = [unit_rows(self._centred(factors))]
-        if shown.opinion and every.opinion:
-            biases = np.r_[shown.opinion.item_bias[self._shown], every.opinion.item_bias[hidden]]
-            targets.append(biases[:, None])
-        self._targets = np.hstack([_unit_mean_square(self._centred(block)) for block in targets])
 
     def pull(self, theta: np.ndarray) -> Pull:
         """Fit the tastes on the shown items' left-out `theta`, and return the pull on them."""
-        n_shown, theta = len(self._shown), theta[self._rows]
-        roots = self._centred(np.sqrt(theta))
-        weighted = roots[:n_shown] * self._trust[:n_shown]
-        scatter = gram(weighted, roots[:n_shown]) + _RIDGE * np.eye(theta.shape[1])
-        weights = np.linalg.solve(scatter, gram(weighted, self._targets[:n_shown]))
-        gradient = matmul(self._targets, weights.T) - matmul(roots, weights @ weights.T)
-        gradient *= self._trust
-        direction = pull_per_token(gradient, theta, np.ones(len(theta)), 1.0)
-        moves = direction * theta
-        direction /= np.sqrt(np.vdot(direction, moves) / max(1, len(theta)) + np.float32(1e-30))
-        hidden, predicted = self._targets[n_shown:], matmul(roots[n_shown:], weights)
-        explained = 1 - np.square(hidden - predicted).sum() / (np.square(hidden).sum() + 1e-30)
-        evidence = self._pull_agreement(moves)
-        return Pull(direction[:n_shown], evidence, float(explained))
+        shown, hidden, n_topics = self._shown, self._hidden, theta.shape[1]
+        roots, hidden_roots = shown.centred_roots(theta), hidden.centred_roots(theta)
+
+        def products(rows: slice) -> np.ndarray:
+            weighted = (roots[rows] * shown.trust[rows]).T
+            return np.hstack([weighted @ roots[rows], weighted @ shown.targets[rows]])
+
+        scatter, cross = np.hsplit(sum_rows(products, len(roots)), [n_topics])
+        weights = np.linalg.solve(scatter + _RIDGE * np.eye(n_topics), cross).astype(np.float32)
+        misses = hidden.targets - matmul(hidden_roots, weights)
+        explained = 1 - np.vdot(misses, misses) / (np.vdot(hidden.targets, hidden.targets) + 1e-30)
+        moves, size = shown.turn_into_slopes(roots, theta, weights)
+        hidden_moves, hidden_size = hidden.turn_into_slopes(hidden_roots, theta, weights)
+        roots /= np.float32(
+            np.sqrt((size + hidden_size) / max(1, len(roots) + len(misses)) + 1e-30)
+        )
+        # Move each word's topics as the shown items ask, and see if the hidden items gain.
+        word_moves = multiply_transposed(shown.counts, moves) * self._word_scale
+        evidence = _agreement(multiply(hidden.counts, word_moves), hidden_moves)
+        return Pull(roots, evidence, float(explained))
 
     def multiplier(self, pull: Pull, theta: np.ndarray, tau: float) -> np.ndarray:
         """Return `exp(τ s)` for the shown items and one for the rest, evened out over topics.
 
         Left uneven, a few topics take every text and the others starve and turn unreadable.
         """
-        factors = gibbs_multiplier(pull.direction * np.float32(min(tau, 1e6)), _LARGEST_EXPONENT)
-        before, lengths = theta[self._shown], self._lengths[: len(self._shown)]
-        after = before * factors
-        growth = (lengths / after.sum(axis=1)) @ after / (lengths @ before).clip(1e-30)
+        shown, strength = self._shown, np.float32(min(tau, 1e6))
         multiplier = np.ones(theta.shape, np.float32)
-        multiplier[self._shown] = factors / growth.clip(np.exp(-_LARGEST_EXPONENT))
+
+        def masses(block: slice) -> np.ndarray:
+            factors = gibbs_multiplier(pull.direction[block] * strength, _LARGEST_EXPONENT)
+            before, lengths = theta[shown.rows[block]], shown.lengths[block]
+            multiplier[shown.rows[block]], after = factors, before * factors
+            return np.stack([lengths @ before, (lengths / after.sum(axis=1)) @ after])
+
+        before, after = sum_rows(masses, len(shown.rows))
+        growth = (after / before.clip(1e-30)).clip(np.exp(-_LARGEST_EXPONENT)).astype(np.float32)
+
+        def even_out(block: slice) -> None:
+            multiplier[shown.rows[block]] /= growth
+
+        map_row_blocks(even_out, len(shown.rows))
         return multiplier
 
-    def _pull_agreement(self, moves: np.ndarray) -> float:
-        """Move each word's topics as the shown items ask, and see if the hidden items gain."""
-        n_shown = len(self._shown)
-        moves = moves / np.sqrt(self._lengths)[:, None]
-        word_moves = multiply(self._shown_by_word, moves[:n_shown]) * self._word_scale
-        return _agreement(multiply(self._hidden_counts, word_moves), moves[n_shown:])
 
-    def _centred(self, matrix: np.ndarray) -> np.ndarray:
-        parts = np.split(matrix, [len(self._shown)])
-        return np.vstack([part - part.sum(axis=0) / max(1, len(part)) for part in parts])
+class _Items:
+    """The shown or the hidden items that have words, with their centred targets."""
+
+    def __init__(self, counts: sp.csr_array, factors: Factors, is_member: np.ndarray) -> None:
+        self.rows = rows = np.flatnonzero(is_member)
+        self.counts, n_ratings = counts[rows], factors.n_item_ratings[rows]
+        self.lengths = self.counts.sum(axis=1)
+        self.trust = (n_ratings / (n_ratings + _RATINGS_TO_TRUST_AN_ITEM)).astype("f")[:, None]
+        self.targets = _centre(unit_rows(_centre(factors.choice.item_factors[rows])))
+        if factors.opinion:
+            self.targets = np.hstack([self.targets, _centre(factors.opinion.item_bias[rows, None])])
+
+    def centred_roots(self, theta: np.ndarray) -> np.ndarray:
+        shape = len(self.rows), theta.shape[1]
+        return _centre(fill_rows(lambda block: np.sqrt(theta[self.rows[block]]), shape))
+
+    def turn_into_slopes(
+        self, roots: np.ndarray, theta: np.ndarray, weights: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        """Overwrite `roots` with `s`. Return the moves in `θ` for a word, and `Σ θ s²`."""
+        moves, square = np.empty_like(roots), weights @ weights.T
+
+        def turn(block: slice) -> np.ndarray:
+            mix = theta[self.rows[block]]
+            gradient = (self.targets[block] @ weights.T - roots[block] @ square) * self.trust[block]
+            roots[block] = pull_per_token(gradient, mix, np.ones(len(mix)), 1.0)
+            mix *= roots[block]
+            np.divide(mix, np.sqrt(self.lengths[block, None]), out=moves[block])
+            return np.vdot(roots[block], mix)
+
+        return moves, float(sum_rows(turn, len(roots)))
+
+
+def _centre(matrix: np.ndarray) -> np.ndarray:
+    """Subtract the mean row, in place."""
+    total = sum_rows(lambda rows: matrix[rows].sum(axis=0), len(matrix))
+    mean = (total / max(1, len(matrix))).astype(np.float32)
+    map_row_blocks(lambda rows: np.subtract(matrix[rows], mean, out=matrix[rows]), len(matrix))
+    return matrix
 
 
 def _agreement(left: np.ndarray, right: np.ndarray) -> float:
     """Return the z-score of the mean of the rows' dot products."""
     products = np.einsum("ij,ij->i", left, right).astype(float)
     return float(products.sum() / np.sqrt(np.square(products).sum() + 1e-300))
-
-
-def _unit_mean_square(block: np.ndarray) -> np.ndarray:
-    return block / np.sqrt(np.square(block).sum() / max(1, len(block)) + np.float32(1e-30))

@@ -5,9 +5,10 @@ from itertools import pairwise
 from typing import Annotated, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from svd_regularizer.data.sparse import scale_rows
-from svd_regularizer.models.default.vectors import Vectors
+from svd_regularizer.models.default.vectors import ItemVectors, UserVectors
 from svd_regularizer.models.scores import Scores, WordScores
 
 # A weight is a broken line in the log of a number of ratings, with a corner at each of these.
@@ -16,7 +17,7 @@ WORDS = "words"
 
 
 class Term(NamedTuple):
-    """The product of a user vector and an item vector, named as in `Vectors`."""
+    """The product of a user vector and an item vector, named as `VectorMaker` does."""
 
     user: str
     item: str
@@ -62,12 +63,6 @@ def prior_weights(has_dislikes: bool, word_term: bool) -> tuple["Weights", "Weig
     return likes, lists
 
 
-def term_scores(term: Term, vectors: Vectors) -> Scores | WordScores:
-    if term.item == WORDS:
-        return WordScores(vectors.histories[term.user], vectors.all_words, vectors.words)
-    return Scores(vectors.users[term.user], vectors.items[term.item])
-
-
 def knot_shares(n_ratings: np.ndarray) -> np.ndarray:
     """Return how much each knot counts for each number of ratings; a row sums to one."""
     lines = [np.interp(np.log1p(n_ratings), np.log1p(KNOTS), peak) for peak in np.eye(len(KNOTS))]
@@ -87,26 +82,45 @@ class Weights:
         ones = np.ones((len(KNOTS), len(terms)))
         return cls(terms, ones * [term.prior for term in terms], ones)
 
-    def scores(self, vectors: Vectors) -> Scores:
-        """Return the weighted sum of the terms, with those of one user vector added up first."""
-        by_item = knot_shares(vectors.n_item_ratings) @ self.by_item.astype(np.float32)
-        by_user = knot_shares(vectors.n_user_ratings) @ self.by_user.astype(np.float32)
-        users: dict[str, np.ndarray] = {}
-        items: dict[str, np.ndarray] = {}
-        words = None
+    def scores(self, users: UserVectors, items: ItemVectors, words: sp.csr_array) -> Scores:
+        """Return the weighted sum of the terms for these users and items, given all `words`."""
+        width = self.width({name: vector.shape[1] for name, vector in users.named.items()})
+        left, right = (np.empty((len(side.rows), width), np.float32) for side in (users, items))
+        history, weights = self.for_users(users, left), self.for_items(items, right)
+        if history is None or weights is None:
+            return Scores(left, right)
+        return Scores(left, right, WordScores(history, words, weights, words[items.rows]))
+
+    def for_users(self, users: UserVectors, out: np.ndarray) -> sp.csr_array | None:
+        """Fill `out` with the weighted user vectors, and return the word term's history, if any."""
+        weights = knot_shares(users.n_ratings) @ self.by_user.astype(np.float32)
+        weight_of = {term.user: weights[:, k] for k, term in enumerate(self.terms)}
+        widths = {name: vector.shape[1] for name, vector in users.named.items()}
+        for name, columns in self.columns(widths).items():
+            out[:, columns] = users.named[name] * weight_of[name][:, None]
+        histories = (term.user for term in self.terms if term.item == WORDS)
+        return next((scale_rows(users.histories[h], weight_of[h]) for h in histories), None)
+
+    def for_items(self, items: ItemVectors, out: np.ndarray) -> np.ndarray | None:
+        """Fill `out` with the sum that each user vector meets; return any word term's weights."""
+        weights = knot_shares(items.n_ratings) @ self.by_item.astype(np.float32)
+        sums: dict[str, np.ndarray] = {}
+        for_words = None
         for k, term in enumerate(self.terms):
             if term.item == WORDS:
-                history = scale_rows(vectors.histories[term.user], by_user[:, k])
-                words = WordScores(
-                    history, vectors.all_words, scale_rows(vectors.words, by_item[:, k])
-                )
-                continue
-            users[term.user] = vectors.users[term.user] * by_user[:, [k]]
-            items[term.user] = items.get(term.user, 0) + vectors.items[term.item] * by_item[:, [k]]
-        return Scores(np.hstack(list(users.values())), np.hstack(list(items.values())), words)
+                for_words = weights[:, k].copy()
+            elif term.user in sums:
+                sums[term.user] += items.named[term.item] * weights[:, [k]]
+            else:
+                sums[term.user] = items.named[term.item] * weights[:, [k]]
+        np.concatenate(list(sums.values()), axis=1, out=out)
+        return for_words
+
+    def width(self, widths: dict[str, int]) -> int:
+        return max(columns.stop for columns in self.columns(widths).values())
 
     def columns(self, widths: dict[str, int]) -> dict[str, slice]:
-        """Return where each user vector lies in the matrices that `scores` builds."""
+        """Return where each user vector lies in the matrices of a `Scores`."""
         names = dict.fromkeys(term.user for term in self.terms if term.item != WORDS)
         ends = np.cumsum([0, *(widths[name] for name in names)]).tolist()
         return {name: slice(*span) for name, span in zip(names, pairwise(ends), strict=True)}

@@ -1,17 +1,22 @@
 """Fitting the terms' weights on ratings that the terms have not seen."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.optimize import minimize
 
+from lda_baseline.simd import LANES
 from svd_regularizer.models.default import kernels
-from svd_regularizer.models.default.terms import KNOTS, Weights, knot_shares, term_scores
-from svd_regularizer.models.default.vectors import Vectors
+from svd_regularizer.models.default.terms import KNOTS, WORDS, Weights, knot_shares
+from svd_regularizer.models.default.vectors import ItemVectors, UserVectors
+from svd_regularizer.models.scores import WordScores
+from svd_regularizer.svd.algebra import Pairs, dot_entries
 from svd_regularizer.threads import map_tasks
 
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
+Vectors = tuple[UserVectors, ItemVectors, sp.csr_array]  # and every item's words
 
 _MOST_STEPS, _REVERSAL_PENALTY = 50, 100
 _ANCHOR = 3  # the knot at which a line takes its level
@@ -32,7 +37,7 @@ LIKE_SPREADS, LIST_SPREADS = Spreads(0.2, 0.05, 1.0, 0.07), Spreads(0.5, 0.25, 1
 class Sample(NamedTuple):
     """Pairs of a user and an item, and a loss that gives its value and slopes in their scores."""
 
-    values: np.ndarray  # pairs × terms
+    values: np.ndarray  # pairs × terms, padded to one vector
     users: np.ndarray  # each pair's row of `user_shares`
     items: np.ndarray
     user_shares: np.ndarray  # distinct numbers of ratings × knots
@@ -43,30 +48,42 @@ class Sample(NamedTuple):
     def of(
         cls, weights: Weights, vectors: Vectors, users: np.ndarray, items: np.ndarray, loss: Loss
     ) -> "Sample":
-        values = np.stack(
-            [term_scores(t, vectors).of_pairs(users, items) for t in weights.terms], 1
-        )
-        user_counts, user_rows = np.unique(vectors.n_user_ratings, return_inverse=True)
-        item_counts, item_rows = np.unique(vectors.n_item_ratings, return_inverse=True)
+        """`users` and `items` are places among those of `vectors`."""
+        for_users, for_items, words = vectors
+        pairs = Pairs(users, items, len(for_users.rows), len(for_items.rows))
+        values = np.zeros((len(users), LANES), np.float32)
+        for k, term in enumerate(weights.terms):
+            if term.item == WORDS:
+                history, ones = for_users.histories[term.user], np.ones(len(for_items.rows), "f")
+                values[:, k] = WordScores(history, words, ones, words[for_items.rows]).of_pairs(
+                    pairs
+                )
+            else:
+                sides = for_users.named[term.user][pairs.rows], for_items.named[term.item]
+                values[:, k] = pairs.in_order(dot_entries(pairs.pattern, *sides))
+        user_counts, user_rows = np.unique(for_users.n_ratings, return_inverse=True)
+        item_counts, item_rows = np.unique(for_items.n_ratings, return_inverse=True)
         rows = user_rows[users].astype(np.uint32), item_rows[items].astype(np.uint32)
         return cls(values, *rows, knot_shares(user_counts), knot_shares(item_counts), loss)
 
     def evaluate(self, weights: Weights) -> tuple[float, np.ndarray, np.ndarray]:
         """Return the loss, and its slopes in `weights.by_item` and `weights.by_user`."""
-        by_user = (self.user_shares @ weights.by_user).astype(np.float32)
-        by_item = (self.item_shares @ weights.by_item).astype(np.float32)
+        padding = np.eye(len(weights.terms), LANES)
+        by_user = self.user_shares @ (weights.by_user @ padding).astype(np.float32)
+        by_item = self.item_shares @ (weights.by_item @ padding).astype(np.float32)
         pairs = self.values, self.users, self.items, by_user, by_item
         scores = np.empty(len(self.values), np.float32)
         kernels.weigh_terms(*pairs, scores)
         loss, slopes = self.loss(scores)
         user_slopes, item_slopes = np.zeros_like(by_user), np.zeros_like(by_item)
         kernels.weight_slopes(*pairs, slopes, user_slopes, item_slopes)
-        return loss, self.item_shares.T @ item_slopes, self.user_shares.T @ user_slopes
+        by_knot = self.item_shares.T @ item_slopes, self.user_shares.T @ user_slopes
+        return loss, by_knot[0] @ padding.T, by_knot[1] @ padding.T
 
 
-def fit_weights(prior: Weights, samples: list[Sample], spreads: Spreads) -> Weights:
+def fit_weights(prior: Weights, samples: Sequence[Sample], spreads: Spreads) -> Weights:
     """Minimise the samples' loss plus a penalty on leaving `prior` and on steps in the lines."""
-    terms, sizes = prior.terms, _term_sizes(samples)
+    terms, sizes = prior.terms, _term_sizes(samples)[: len(prior.terms)]
     _, line_of_term = np.unique([term.user for term in terms], return_inverse=True)
     to_terms = np.eye(line_of_term.max() + 1)[line_of_term].T
     # A line is its level plus steps away from the anchor, so the penalty is a plain sum of squares.
@@ -102,7 +119,7 @@ def fit_weights(prior: Weights, samples: list[Sample], spreads: Spreads) -> Weig
     )
 
 
-def _term_sizes(samples: list[Sample]) -> np.ndarray:
+def _term_sizes(samples: Sequence[Sample]) -> np.ndarray:
     """Return each term's root mean square where it is not zero, as some are for new items."""
     squares = sum(np.einsum("pk,pk->k", sample.values, sample.values) for sample in samples)
     n_pairs = sum(np.count_nonzero(sample.values, axis=0) for sample in samples)

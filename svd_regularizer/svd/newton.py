@@ -1,0 +1,64 @@
+"""Newton steps for many small regressions that share one design."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from lda_baseline.simd import LANES
+from svd_regularizer.svd import kernels
+from svd_regularizer.svd.algebra import check_shape, layout
+from svd_regularizer.threads import matmul
+
+
+class RowSolver:
+    """Solves `(diag(ridge) + w·gram + Σ_j c_j x_j x_jᵀ) δ = gradient + Σ_j r_j x_j` for each row.
+
+    `x_j` is the row of `design` that a stored entry's column names, `r_j` and `c_j` are its
+    residual and curvature, and `w` is the row's Gram weight. `basis` makes the ridge the identity
+    and `gram` diagonal, so one step of the solver costs only the row's entries.
+    """
+
+    def __init__(self, design: np.ndarray, ridge: np.ndarray, gram: np.ndarray) -> None:
+        whiten, padding = ridge**-0.5, (0, -len(ridge) % LANES)
+        eigenvalues, eigenvectors = np.linalg.eigh(gram * np.outer(whiten, whiten))
+        self.basis = np.pad(whiten[:, None] * eigenvectors, [(0, 0), padding]).astype(np.float32)
+        self._gram_diagonal = np.pad(eigenvalues.clip(0), padding).astype(np.float32)
+        self._design = matmul(design, self.basis)
+
+    def solve(
+        self,
+        residuals: sp.csr_array,
+        curvatures: np.ndarray,
+        gradient: np.ndarray,
+        gram_weights: np.ndarray,
+        n_steps: int,
+    ) -> np.ndarray:
+        """Return `δ`. `gradient` comes already multiplied by `basis`, and is overwritten."""
+        check_shape(residuals, len(gram_weights), len(self._design))
+        check_shape(gradient, len(gram_weights), self.basis.shape[1])
+        kernels.solve_rows(
+            *layout(residuals),
+            residuals.data,
+            curvatures,
+            self._design,
+            gram_weights.astype(np.float32),
+            self._gram_diagonal,
+            n_steps,
+            gradient,
+        )
+        return gradient @ self.basis.T
+
+
+class Grouping:
+    """Ratings arranged as a sparse matrix, with those in the same cell added together."""
+
+    def __init__(self, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> None:
+        cells, self._cell_of_rating = np.unique(
+            rows.astype(np.int64) * shape[1] + columns, return_inverse=True
+        )
+        self._indptr = np.searchsorted(cells, np.arange(shape[0] + 1) * shape[1]).astype(np.int32)
+        self._columns, self._shape = (cells % shape[1]).astype(np.int32), shape
+
+    def arrange(self, values: np.ndarray) -> sp.csr_array:
+        """Return the matrix that holds one value for each rating."""
+        sums = np.bincount(self._cell_of_rating, values, len(self._columns)).astype(np.float32)
+        return sp.csr_array((sums, self._columns, self._indptr), shape=self._shape)

@@ -89,10 +89,10 @@ def test_best_columns_equal_a_stable_sort(row, k):
 def test_best_items_equal_a_stable_sort_however_the_items_are_tiled(seed, k, tile_size):
     rng = np.random.default_rng(seed)
     scores = Scores(*(rng.integers(-9, 9, (n, 2)).astype("f") for n in (5, 1500)))
-    closed = sp.random_array((3, 1500), density=rng.random(), format="csr", rng=rng)
+    closed = sp.random_array((5, 1500), density=rng.random(), format="csr", rng=rng)
     with patch("svd_regularizer.models.scores._SCORES_PER_TILE", tile_size):
-        users, items, *_ = best_items(scores, np.array([4, 0, 2]), closed, k)
-    for user, shut in zip([4, 0, 2], closed.toarray(), strict=True):
+        users, items, *_ = best_items(scores, np.array([4, 0, 2]), k, [closed], None)
+    for user, shut in zip([4, 0, 2], closed.toarray()[[4, 0, 2]], strict=True):
         order = np.argsort(-scores.items @ scores.users[user], kind="stable")
         assert items[users == user].tolist() == order[shut[order] == 0][:k].tolist()
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from svd_regularizer.data.item_ratings import Entries, ItemRatings
-from svd_regularizer.data.patched import by_rows, whole, with_ids, with_rows, with_shape
+from svd_regularizer.data.patched import by_rows, entries_of, whole, with_ids, with_rows, with_shape
 
 edits = st.lists(st.lists(st.integers(0, 110), unique=True, max_size=45), max_size=5)
 
@@ -32,6 +32,10 @@ def test_a_patched_matrix_reads_as_an_edited_copy_and_leaves_the_old_one(edits, 
         assert np.array_equal(dense(matrix[95:105]), expected[95:105])
         assert np.array_equal(dense(whole(matrix)), expected)
         assert np.array_equal(by_rows(matrix, lambda part: part.sum(axis=1)), expected.sum(axis=1))
+        if sparse:
+            places, columns, values = entries_of(matrix, rows)
+            taken = sp.coo_array((values, (places, columns)), expected[rows].shape)
+            assert np.array_equal(taken.toarray(), expected[rows])
         assert not dense(whole(with_shape(matrix, (120, matrix.shape[1]))))[len(expected) :].any()
 
 

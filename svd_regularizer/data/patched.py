@@ -44,10 +44,14 @@ class Patched:
             return self[[rows]][0]
         rows = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else np.asarray(rows)
         rows = np.where(rows < 0, rows + len(self), rows)
-        places = self.rows.searchsorted(rows)
-        patched = np.flatnonzero(self.rows.searchsorted(rows, "right") > places)
+        places, is_patched = self.locate(rows)
         taken = self.base[rows.clip(max=self.base.shape[0] - 1)]
-        return _set_rows(taken, patched, self.values[places[patched]])
+        return _set_rows(taken, np.flatnonzero(is_patched), self.values[places[is_patched]])
+
+    def locate(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return where each row would lie in `values`, and whether it does."""
+        places = self.rows.searchsorted(rows)
+        return places, self.rows.searchsorted(rows, "right") > places
 
     @cached_property
     def whole(self) -> Any:
@@ -68,6 +72,11 @@ class GrownIds:
         old = self.base[np.r_[0, rows[is_old]]]  # one more, so that the ids keep its type
         places = np.where(is_old, is_old.cumsum(), len(old) + rows - len(self.base))
         return joined_ids(old, self.added)[places]
+
+    def get_loc(self, one: Any) -> int:
+        if one in self.added:
+            return len(self.base) + self.added.get_loc(one)
+        return self.base.get_loc(one)
 
     def get_indexer(self, ids: pd.Index) -> np.ndarray:
         later = self.added.get_indexer(ids)
@@ -119,6 +128,29 @@ def by_rows(matrix: Any, function: Callable[[Any], np.ndarray]) -> np.ndarray:
     if not isinstance(matrix, Patched):
         return function(matrix)
     return _set_rows(function(matrix.base), matrix.rows, function(matrix.values))
+
+
+def entries_of(matrix: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the entries in some rows of a CSR matrix: their place in `rows`, column and value.
+
+    For a few rows this takes a fifth of the time that SciPy's indexing does.
+    """
+    if isinstance(matrix, Patched):
+        places, is_patched = matrix.locate(rows)
+        parts = []
+        for source, at, is_in in (
+            (matrix.base, rows, ~is_patched),
+            (matrix.values, places, is_patched),
+        ):
+            owners, columns, values = entries_of(source, at[is_in])
+            parts.append((np.flatnonzero(is_in)[owners], columns, values))
+        owners, columns, values = map(np.concatenate, zip(*parts, strict=True))
+        return owners, columns, values
+    ends = matrix.indptr[rows + 1]
+    sizes = ends - matrix.indptr[rows]
+    owners = np.arange(len(rows)).repeat(sizes)
+    places = np.arange(len(owners)) + (ends - sizes.cumsum()).repeat(sizes)
+    return owners, matrix.indices[places], matrix.data[places]
 
 
 def rows_in_use(weights: sp.csr_array, matrix: Any) -> tuple[sp.csr_array, Any]:

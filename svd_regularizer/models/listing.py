@@ -1,8 +1,11 @@
 """Picking the highest scores."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 
+from svd_regularizer.data.patched import entries_of
 from svd_regularizer.models.scores import Scores
 from svd_regularizer.threads import map_tasks
 
@@ -12,26 +15,39 @@ _GROUPS_PER_LISTED = 8
 Listed = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
-def best_items(scores: Scores, users: np.ndarray, closed: sp.csr_array, k: int) -> Listed:
-    """Return the user, item, rank and score of each user's `k` best items that are not `closed`."""
+def best_items(
+    scores: Scores, users: np.ndarray, k: int, closed: list[sp.csr_array], among: np.ndarray | None
+) -> Listed:
+    """Return the user, item, rank and score of each user's `k` best items.
+
+    `closed` holds users × items matrices of pairs to leave out. `among` is sorted.
+    """
     n_words = scores.words.words.shape[1] if scores.words else 1
     step = max(1, min(_USERS_PER_BLOCK, _FLOATS_PER_PROFILES // n_words))
+    if among is not None:
+        scores = scores.among(among)
+
+    def closed_cells(matrix: sp.csr_array, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows, items, _ = entries_of(matrix, block)
+        if among is None:
+            return rows, items
+        columns = among.searchsorted(items)
+        is_among = among.searchsorted(items, "right") > columns
+        return rows[is_among], columns[is_among]
 
     def best_for_block(start: int) -> Listed:
-        block, ends = users[start : start + step], closed.indptr[start : start + step + 1]
-        closed_rows = np.arange(len(block)).repeat(ends[1:] - ends[:-1])
-        closed_items, found = closed.indices[ends[0] : ends[-1]], []
+        block, found = users[start : start + step], []
+        shut = [closed_cells(matrix, block) for matrix in closed]
         for first, tile in scores.tiles(block):
-            is_here = (closed_items >= first) & (closed_items < first + tile.shape[1])
-            tile[closed_rows[is_here], closed_items[is_here] - first] = -np.inf
+            for rows, columns in shut:
+                is_here = (columns >= first) & (columns < first + tile.shape[1])
+                tile[rows[is_here], columns[is_here] - first] = -np.inf
             rows, columns = _contenders(tile, k)
             found.append((rows, columns + first, tile[rows, columns]))
-        rows, items, ranks, values = _ranked(*map(np.concatenate, zip(*found, strict=True)), k=k)
-        return block[rows], items, ranks, values
+        rows, columns, ranks, values = _ranked(*_joined(found), k=k)
+        return block[rows], columns if among is None else among[columns], ranks, values
 
-    blocks = map_tasks(best_for_block, range(0, max(1, len(users)), step))
-    user, item, rank, score = map(np.concatenate, zip(*blocks, strict=True))
-    return user, item, rank, score
+    return _joined(map_tasks(best_for_block, range(0, max(1, len(users)), step)))
 
 
 def best_columns(scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -67,3 +83,7 @@ def _ranked(rows: np.ndarray, columns: np.ndarray, values: np.ndarray, *, k: int
     ranks = np.arange(1, len(rows) + 1) - rows.searchsorted(rows)
     is_best = ranks <= k
     return rows[is_best], columns[order[is_best]], ranks[is_best], values[order[is_best]]
+
+
+def _joined(parts: list[Any]) -> Any:
+    return parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))

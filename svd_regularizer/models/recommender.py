@@ -1,6 +1,8 @@
 """The trained recommender. It needs no topic engine and no BigARTM."""
 
 import warnings
+from contextlib import nullcontext, suppress
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -28,6 +30,7 @@ from svd_regularizer.threads import using_threads
 _BYTES_PER_LISTED_ITEM, _BYTES_WORTH_CHECKING = 64, 2**22
 # An item with many ratings is fitted again once their number has grown by this share.
 _GROWTH_TO_REFIT = 0.01
+_PLAIN_IDS = str, int, np.int64
 _NO_ROWS = np.array([], int)
 
 
@@ -95,24 +98,25 @@ class Serving:
         check_positive_integers(k=k)
         data, lists = self._model.data, self._model.scorer.lists
         user_ids = self.user_ids if user_ids is None else user_ids
-        users = pd.unique(self._user_rows(user_ids))
-        closed, items = data.ratings[users], None
+        users, closed, items = self._user_rows(user_ids), [data.ratings], None
+        users = pd.unique(users) if len(users) > 1 else users
         if among is not None:
             items = distinct(self._item_rows(among), len(data.corpus))[0]
         if isinstance(exclude, pd.DataFrame):
-            closed = abs(closed) + self._pair_matrix(exclude)[users]
+            closed.append(self._pair_matrix(exclude))
         elif exclude is not None:
             items = np.arange(len(data.corpus)) if items is None else items
             items = items[~np.isin(items, self._item_rows(exclude))]
-        if items is not None and len(items) < len(data.corpus):
-            lists, closed = lists.among(items), closed[:, items]
-        n_bytes = _BYTES_PER_LISTED_ITEM * len(users) * min(int(k), len(lists.items))
+        n_items = len(data.corpus if items is None else items)
+        n_bytes = _BYTES_PER_LISTED_ITEM * len(users) * min(int(k), n_items)
         if n_bytes > _BYTES_WORTH_CHECKING:
             check_memory(n_bytes, f"Listing {k} items for each user", "Ask for fewer at a time.")
-        with using_threads(self.n_threads):
-            user, item, rank, score = best_items(lists, users, closed, k)
-        item_ids = data.corpus.item_ids[item if items is None else items[item]]
-        listed = {"user_id": data.user_ids[user], "item_id": item_ids}
+        # One user's scores are a single product, which only BLAS's own threads can share out.
+        is_left_to_blas = len(users) == 1 and self.n_threads is None
+        with nullcontext() if is_left_to_blas else using_threads(self.n_threads):
+            items = items if n_items < len(data.corpus) else None
+            user, item, rank, score = best_items(lists, users, k, closed, items)
+        listed = {"user_id": data.user_ids[user], "item_id": data.corpus.item_ids[item]}
         return pd.DataFrame({**listed, "rank": rank, "score": score.astype(float)}, copy=False)
 
     def explain(self, user_id: Any, item_id: Any, n: int = 5) -> pd.DataFrame:
@@ -225,6 +229,12 @@ def _to_refit(data: Dataset, rated: np.ndarray) -> np.ndarray:
 
 
 def _rows(known: pd.Index, ids: Any, kind: str, remedy: str) -> np.ndarray:
+    if type(ids) is list and len(ids) == 1 and type(ids[0]) in _PLAIN_IDS:
+        ids = ids[0]
+    if type(ids) in _PLAIN_IDS:  # far quicker than building an index of one
+        with suppress(KeyError):
+            if isinstance(row := known.get_loc(ids), Integral):
+                return np.array([row])
     ids = as_index(ids)
     rows = rows_of(known, ids)
     if (rows < 0).any():

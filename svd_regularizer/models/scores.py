@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 import scipy.sparse as sp
 
-from svd_regularizer.data.patched import by_rows, rows_in_use, with_rows
+from svd_regularizer.data.patched import by_rows, entries_of, rows_in_use, with_rows
 from svd_regularizer.svd.algebra import Pairs, multiply, product_entries
 from svd_regularizer.threads import map_row_blocks
 
@@ -30,8 +30,12 @@ class WordScores:
 
     def profiles(self, users: np.ndarray) -> np.ndarray:
         """Return words × users."""
-        history, words = rows_in_use(self.history[users], self.words)
-        return (history @ words).toarray(order="F").T
+        raters, rated, weights = entries_of(self.history, users)
+        texts, words, values = entries_of(self.words, rated)
+        profiles = np.zeros((self.words.shape[1], len(users)), np.float32)
+        cells = words * np.int64(len(users)) + raters[texts]
+        np.add.at(profiles.ravel(), cells, values * weights[texts])
+        return profiles
 
     def of_pairs(self, pairs: Pairs) -> np.ndarray:
         history, words = rows_in_use(self.history[pairs.rows], self.words)

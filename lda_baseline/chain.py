@@ -1,13 +1,13 @@
 """A resumable collapsed Gibbs chain for LDA."""
 
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import gammaln
 
-from lda_baseline import kernels
 from lda_baseline.checks import (
     check_counts,
     check_has_words,
@@ -15,13 +15,21 @@ from lda_baseline.checks import (
     check_positive_numbers,
 )
 from lda_baseline.compiled import map_in_threads, thread_count
+from lda_baseline.dense import DenseSampler
+from lda_baseline.draws import padded
 from lda_baseline.responses import Responses, check_responses
-from lda_baseline.shards import Block, count_shards, cut_into_blocks
+from lda_baseline.shards import count_shards, count_visits, cut_into_blocks
+from lda_baseline.simd import aligned_empty
+from lda_baseline.sparse import SparseSampler
+from lda_baseline.tangents import Tangents, lay_tangents
 
 _MAX_TOPICS = np.iinfo(np.uint16).max
 _MAX_TOKENS = np.iinfo(np.int32).max
 # Priors and tilts within this factor of 1 keep the weights inside float32's range.
 _SAFE_FACTOR = 1e10
+# Weighing every topic is the faster way up to the first number of topics. In long documents, whose
+# rows stay in the cache and whose tokens change topic more often, it is up to the second.
+_DENSE_TOPICS, _DENSE_TOPICS_IF_LONG = 64, 192
 
 
 class GibbsChain:
@@ -50,7 +58,7 @@ class GibbsChain:
     doc_topic_counts : int32 array of shape (n_docs, n_topics)
     word_topic_counts : int32 array of shape (n_words, n_topics)
     doc_lengths : int64 array of shape (n_docs,)
-        All three are read-only. The counts are views that change with each sweep.
+        All three are read-only. `doc_topic_counts` is a view that changes with each sweep.
     """
 
     def __init__(
@@ -80,23 +88,40 @@ class GibbsChain:
 
         n_docs, n_words = counts.shape
         self._doc_lengths = counts.sum(axis=1).astype(np.int64)
-        self._grid = cut_into_blocks(counts, count_shards(self._doc_lengths))
-        self._streams = _random_streams(random_state, len(self._grid))
-        self._doc_topic = np.zeros((n_docs, self.n_topics), np.int32)
-        self._word_topic = np.zeros((n_words, kernels.padded(self.n_topics)), np.int32)
-        for blocks, stream in zip(self._grid, self._streams, strict=True):
+        mean_length = self._doc_lengths.sum() / np.count_nonzero(self._doc_lengths)
+        n_shards = min(count_shards(self._doc_lengths), count_visits(mean_length, self.n_topics))
+        self._grid: list[list[Any]] = cut_into_blocks(counts, n_shards)
+        del counts  # makes room for the tables
+        self._random = _generator(random_state)
+        self._doc_topic, word_topic = self._draw_topics(n_docs, n_words)
+        self._totals = word_topic.sum(axis=0, dtype=np.int32)
+        self._sampler = (
+            DenseSampler(word_topic)
+            if is_dense(self.n_topics, mean_length)
+            else SparseSampler(word_topic, self.n_topics)
+        )
+        for blocks in self._grid:
+            blocks[:] = [self._sampler.arrange(block, n_words) for block in blocks]
+
+    def _draw_topics(self, n_docs: int, n_words: int) -> tuple[np.ndarray, np.ndarray]:
+        """Give each token a random topic, and return `n_at` and `n_wt` in rows of whole vectors."""
+        width = padded(self.n_topics)
+        doc_topic, word_topic = (aligned_empty(n, width, np.int32) for n in (n_docs, n_words))
+        doc_topic[:] = word_topic[:] = 0
+        for blocks in self._grid:
             for block in blocks:
-                block.topics[:] = stream.integers(self.n_topics, size=len(block.topics))
-                kernels.count_block(*block, self._doc_topic, self._word_topic)
-        self._totals = self.word_topic_counts.sum(axis=0, dtype=np.int32)
+                block.topics[:] = self._random.integers(self.n_topics, size=len(block.topics))
+                for table, rows in (doc_topic, block.token_docs()), (word_topic, block.words):
+                    np.add.at(table.ravel(), rows * np.intp(width) + block.topics, np.int32(1))
+        return doc_topic, word_topic
 
     @property
     def doc_topic_counts(self) -> np.ndarray:
-        return _read_only(self._doc_topic)
+        return _read_only(self._doc_topic[:, : self.n_topics])
 
     @property
     def word_topic_counts(self) -> np.ndarray:
-        return _read_only(self._word_topic[:, : self.n_topics])
+        return _read_only(self._sampler.word_topic_counts(self.n_topics))
 
     @property
     def doc_lengths(self) -> np.ndarray:
@@ -108,9 +133,14 @@ class GibbsChain:
         `tilt`, positive and finite with shape (n_docs, n_topics), multiplies LDA's conditional.
         First-order SVD-LDA is `tilt = exp(τ s_at / N_a)`.
         """
-        if tilt is not None:
-            tilt = _check_tilt(tilt, self._doc_topic.shape)
-        self._run(tilt, None, n_sweeps)
+        check_positive_integers(n_sweeps=n_sweeps)
+        if tilt is None:
+            tilt = np.ones((1, self.n_topics), np.float32)  # one row serves every document
+        else:
+            tilt = _check_tilt(tilt, self.doc_topic_counts.shape)
+        tilt = self._sampler.prepare_tilt(tilt)
+        for _ in range(n_sweeps):
+            self._sweep(tilt, None)
 
     def sweep_exact(self, responses: Responses, n_sweeps: int = 1) -> None:
         """Resample every token `n_sweeps` times, given the documents' responses.
@@ -118,29 +148,37 @@ class GibbsChain:
         LDA's conditional is multiplied by the responses' likelihood with the token set to each
         topic. This is supervised LDA, or with `Responses.from_ratings` exact SVD-LDA.
         """
-        self._run(None, check_responses(responses, *self._doc_topic.shape), n_sweeps)
-
-    def _run(self, tilt: np.ndarray | None, responses: Responses | None, n_sweeps: int) -> None:
         check_positive_integers(n_sweeps=n_sweeps)
-        sample = partial(self._sample, tilt, responses)
+        n_docs = len(self._doc_lengths)
+        responses = check_responses(responses, n_docs, self.n_topics)
+        tangents = Tangents.empty(responses, self._doc_lengths)
+        tilt = self._sampler.prepare_tilt(np.zeros((n_docs, self.n_topics), np.float32))
+        cuts = np.linspace(0, n_docs, len(self._grid) + 1).astype(np.uint64)
+        for _ in range(n_sweeps):
+            map_in_threads(
+                lambda docs: lay_tangents(tangents, *docs, self._doc_topic, tilt),
+                pairwise(cuts),
+                self.n_threads,
+            )
+            self._sweep(tilt, tangents)
+
+    def _sweep(self, tilt: np.ndarray, tangents: Tangents | None) -> None:
+        sample = partial(self._sample, tilt, tangents)
         n_shards = len(self._grid)
-        for step in range(n_sweeps * n_shards):
-            diagonal = [
-                (self._grid[shard][(shard + step) % n_shards], stream)
-                for shard, stream in enumerate(self._streams)
-            ]
-            changes = map_in_threads(sample, diagonal, self.n_threads)
+        for step, seeds in enumerate(self._random.bit_generator.random_raw((n_shards, n_shards))):
+            diagonal = [row[(shard + step) % n_shards] for shard, row in enumerate(self._grid)]
+            changes = map_in_threads(sample, zip(diagonal, seeds, strict=True), self.n_threads)
             self._totals += sum(changes)
 
     def doc_topic(self) -> np.ndarray:
         """Return θ = (n_at + α) / (N_a + Tα), float32 of shape (n_docs, n_topics)."""
-        theta = np.add(self._doc_topic, self.alpha, dtype=np.float32)
+        theta = np.add(self.doc_topic_counts, self.alpha, dtype=np.float32)
         theta /= (self._doc_lengths + self.n_topics * self.alpha).astype(np.float32)[:, None]
         return theta
 
     def topic_shares(self) -> np.ndarray:
         """Return the θ that responses see, `n_at / N_a` in float32: uniform with no tokens."""
-        theta = self._doc_topic.astype(np.float32)
+        theta = self.doc_topic_counts.astype(np.float32)
         theta[self._doc_lengths == 0] = 1
         theta /= theta.sum(axis=1, keepdims=True)
         return theta
@@ -148,47 +186,41 @@ class GibbsChain:
     def topic_word(self) -> np.ndarray:
         """Return φ = (n_wt + β) / (n_t + Wβ), float32 of shape (n_topics, n_words)."""
         phi = np.add(self.word_topic_counts.T, self.beta, dtype=np.float32, order="C")
-        phi /= (self._totals + phi.shape[1] * self.beta).astype(np.float32)[:, None]
+        phi /= (self._totals[: self.n_topics] + phi.shape[1] * self.beta).astype(np.float32)[
+            :, None
+        ]
         return phi
 
     def tokens(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the document, the word and the current topic of every token."""
         blocks = [block for row in self._grid for block in row]
         return (
-            np.concatenate([np.repeat(block.docs, np.diff(block.starts)) for block in blocks]),
+            np.concatenate([block.token_docs() for block in blocks]),
             np.concatenate([block.words for block in blocks]),
             np.concatenate([block.topics for block in blocks]),
         )
 
     def log_likelihood(self) -> float:
         """Return log p(words, topics) under plain LDA, summed over the corpus; no tilt enters."""
-        return _log_evidence(self._doc_topic, self.alpha) + _log_evidence(
-            self.word_topic_counts.T, self.beta
-        )
+        return log_joint(self.doc_topic_counts, self.word_topic_counts, self.alpha, self.beta)
 
     def _sample(
-        self,
-        tilt: np.ndarray | None,
-        responses: Responses | None,
-        task: tuple[Block, np.random.Generator],
+        self, tilt: np.ndarray, tangents: Tangents | None, task: tuple[Any, np.uint64]
     ) -> np.ndarray:
         """Resample one block and return its change to the topic totals."""
-        block, stream = task
+        block, seed = task
         totals = self._totals.copy()
-        kernels.sample_block(
-            *block,
-            self._doc_topic,
-            self._word_topic,
-            totals,
-            np.ones((1, self.n_topics), np.float32) if tilt is None else tilt,
-            np.float32(self.alpha),
-            np.float32(self.beta),
-            np.uint64(kernels.group_bits(self.n_topics)),
-            stream.random(len(block.words), np.float32),
-            responses,
-            None if responses is None else stream,
+        priors = np.float32(self.alpha), np.float32(self.beta)
+        scratch = np.empty((2, self.n_topics))
+        self._sampler.sample(
+            block, self._doc_topic, totals, tilt, *priors, seed, *scratch, tangents
         )
         return totals - self._totals
+
+
+def is_dense(n_topics: int, mean_length: float) -> bool:
+    """Say whether to weigh every topic for every token."""
+    return n_topics <= np.clip(mean_length / 2, _DENSE_TOPICS, _DENSE_TOPICS_IF_LONG)
 
 
 def check_whole_counts(counts: Any, n_words: int | None = None) -> sp.csr_array:
@@ -226,13 +258,18 @@ def _check_tilt(tilt: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return tilt
 
 
-def _random_streams(random_state: int | None, n_streams: int) -> list[np.random.Generator]:
+def _generator(random_state: int | None) -> np.random.Generator:
     try:
-        return np.random.default_rng(random_state).spawn(n_streams)
+        return np.random.default_rng(random_state)
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"random_state must be an integer of 0 or more, or None; got {random_state!r}."
         ) from error
+
+
+def log_joint(doc_topic: np.ndarray, word_topic: np.ndarray, alpha: float, beta: float) -> float:
+    """Return LDA's log p(words, topics), given `n_at` and `n_wt`."""
+    return _log_evidence(doc_topic, alpha) + _log_evidence(word_topic.T, beta)
 
 
 def _log_evidence(counts: np.ndarray, prior: float) -> float:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-# A block must repay handing it to a thread, and a visit to a document must repay its set-up.
+# A block must repay handing it to a thread.
 _MIN_BLOCK_TOKENS = 40_000
+# A visit to a document must repay reading its row of topics.
 _MIN_VISIT_TOKENS = 4
+_TOPICS_PER_VISIT_TOKEN = 32
 _MAX_SHARDS = 32
 
 
@@ -24,14 +26,22 @@ class Block(NamedTuple):
     words: np.ndarray
     topics: np.ndarray
 
+    def token_docs(self) -> np.ndarray:
+        return np.repeat(self.docs, np.diff(self.starts))
+
 
 def count_shards(doc_lengths: np.ndarray) -> int:
-    """Return the side of the grid: a power of two that depends on the data alone."""
-    n_tokens = doc_lengths.sum()
-    mean_length = n_tokens / np.count_nonzero(doc_lengths)
-    limit = min(
-        np.sqrt(n_tokens / _MIN_BLOCK_TOKENS), max(2, mean_length / _MIN_VISIT_TOKENS), _MAX_SHARDS
-    )
+    """Return the longest side of the grid that leaves its blocks large enough."""
+    return _power_of_two(min(np.sqrt(doc_lengths.sum() / _MIN_BLOCK_TOKENS), _MAX_SHARDS))
+
+
+def count_visits(mean_length: float, n_topics: int) -> int:
+    """Return the longest side of the grid that leaves enough of a document in each block."""
+    shortest = max(_MIN_VISIT_TOKENS, n_topics / _TOPICS_PER_VISIT_TOKEN)
+    return _power_of_two(max(2, mean_length / shortest))
+
+
+def _power_of_two(limit: float) -> int:
     return 2 ** int(np.log2(max(1, limit)))
 
 

@@ -40,7 +40,7 @@ def train(model: TopicRecommender, data: Dataset) -> Run:
     settings = Settings(method="paper", random_state=model.get_params()["random_state"])
     method = PaperMethod(data, model.n_topics, settings, sampled=isinstance(engine, GibbsEngine))
     for _ in progress(range(model.n_passes), "Training"):
-        engine.run_pass(method.step(engine.topics()))
+        engine.run_pass(method.step(engine.topics))
     return Run(engine.topics().phi, method.svd.topic_gradient()[method.svd.is_rated])
 
 

@@ -93,7 +93,7 @@ def train(
     settings = Settings(tau=tau, method="paper", n_threads=1, random_state=seed)
     method, tilt = PaperMethod(data, options.topics, settings, sampled=True), None
     for _ in range(options.passes):
-        tilt = method.step(topics_of(chain))
+        tilt = method.step(lambda: topics_of(chain))
         if sampler == EXACT:
             chain.sweep_exact(responses_of(method.svd, tau), SWEEPS_PER_PASS)
         else:

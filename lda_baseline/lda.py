@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
-from tqdm import tqdm
 
 from lda_baseline.chain import GibbsChain, check_whole_counts
 from lda_baseline.checks import check_positive_integers
 from lda_baseline.compiled import map_in_threads, thread_count
 from lda_baseline.fold_in import fold_in
+from lda_baseline.progress import progress
 
 _DOCS_PER_TASK = 256
 _TASKS_PER_THREAD = 16
@@ -80,7 +80,7 @@ class LDA(TransformerMixin, BaseEstimator):
         self.topic_word_ = chain.topic_word()
 
     def _sweeps(self) -> Iterable[int]:
-        return _progress(range(self.n_sweeps), "LDA fit", "sweep")
+        return progress(range(self.n_sweeps), "LDA fit", "sweep")
 
     def transform(self, counts: Any) -> np.ndarray:
         """Return θ, float32 of shape (n_docs, n_topics), with the fitted topics held fixed.
@@ -100,10 +100,6 @@ class LDA(TransformerMixin, BaseEstimator):
 
         starts = range(0, len(theta), _DOCS_PER_TASK)
         batch = _TASKS_PER_THREAD * n_threads
-        for first in _progress(range(0, len(starts), batch), "LDA transform", "batch"):
+        for first in progress(range(0, len(starts), batch), "LDA transform", "batch"):
             map_in_threads(fill, starts[first : first + batch], n_threads)
         return theta
-
-
-def _progress(steps: range, title: str, unit: str) -> Iterable[int]:
-    return tqdm(steps, desc=title, unit=unit, disable=None, delay=2, leave=False)

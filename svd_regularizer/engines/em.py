@@ -1,6 +1,6 @@
 """pLSA's EM in Numba, step for step as BigARTM runs it."""
 
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -8,70 +8,66 @@ import scipy.sparse as sp
 from lda_baseline.simd import as_rows, empty_rows
 from svd_regularizer.engines import em_kernels
 from svd_regularizer.engines.base import Topics
+from svd_regularizer.engines.em_kernels import (
+    WORDS_PER_SUBTOTAL,
+    Group,
+    Index,
+    LeftOut,
+    room_to_pack,
+)
 from svd_regularizer.threads import map_row_blocks, run_over_rows
 
 N_DOCUMENT_PASSES = 10  # BigARTM's default
 
+# The M step reads rows of θ in no order, so it takes as many documents as a last-level cache holds.
+_FLOATS_PER_SHARD = 2**22
+_ENTRIES_PER_ROW = 3  # what a sparse row costs by itself, when work is shared out
+
+
+class _Rows(NamedTuple):
+    """A sparse matrix as the kernels take it."""
+
+    arrays: tuple[np.ndarray, np.ndarray, np.ndarray]
+    work: np.ndarray  # the cost of all the rows before each
+    longest: int
+
+    @classmethod
+    def of(cls, matrix: sp.csr_array | sp.csc_array) -> "_Rows":
+        indptr = matrix.indptr.astype(np.int64)
+        indices = np.ascontiguousarray(matrix.indices, np.int32)
+        arrays = (
+            indptr.view(Index),
+            indices.view(np.uint32),
+            np.ascontiguousarray(matrix.data, np.float32),
+        )
+        work = indptr + _ENTRIES_PER_ROW * np.arange(len(indptr))
+        return cls(arrays, work, int(np.diff(indptr).max(initial=0)))
+
 
 class Documents:
-    """Checked word counts, laid out for the kernels, with the E and M steps over them."""
+    """Checked word counts, with the E and M steps over them.
+
+    The E step reads `counts` in place. The first M step adds their transpose, of the same size.
+    """
 
     def __init__(self, counts: sp.csr_array) -> None:
         self.n_documents, self.n_words = counts.shape
-        self.indptr, slots = _pad_rows(counts.indptr)
-        # One spare slot at the end keeps a ratio of zero, for the padding of the word-major layout.
-        self.words = _spread(counts.indices, slots, self.indptr[-1] + 1, np.uint32)
-        self.counts = _spread(counts.data, slots, self.indptr[-1] + 1, np.float32)
-
-    @cached_property
-    def _by_word(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each word's documents, and where their counts lie in the document-major layout."""
-        spare = len(self.words) - 1
-        slots = np.where(self.counts > 0, np.arange(1, spare + 2, dtype=np.uint32), np.uint32(0))
-        by_document = sp.csr_array(
-            (slots, self.words, self.indptr), shape=(self.n_documents, self.n_words), copy=True
-        )
-        by_document.eliminate_zeros()
-        by_word = by_document.tocsc()
-        indptr, padded = _pad_rows(by_word.indptr)
-        documents = _spread(by_word.indices, padded, indptr[-1], np.uint32)
-        return indptr, documents, _spread(by_word.data - 1, padded, indptr[-1], np.uint32, spare)
+        self.counts, self._by_document = counts, _Rows.of(counts)
+        self._shard_size, self._shards = 0, list[_Rows]()
 
     def infer(
         self,
         phi: np.ndarray,
         multiplier: np.ndarray | None = None,
         n_iterations: int = N_DOCUMENT_PASSES,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return `θ`, iterated from uniform as `norm(n_ta · multiplier)`, and its ratios."""
-        n_topics = phi.shape[1]
-        if multiplier is None:
-            multiplier = np.ones((1, n_topics), np.float32)
-        elif multiplier.shape != (self.n_documents, n_topics):
-            raise ValueError(f"multiplier must be documents × topics; got {multiplier.shape}.")
-        if len(phi) != self.n_words:
-            raise ValueError(f"phi has {len(phi)} words, but the counts have {self.n_words}.")
-        theta = empty_rows(self.n_documents, n_topics)
-        ratios = np.zeros_like(self.counts)
-        run_over_rows(
-            em_kernels.infer_documents,
-            self.indptr,
-            self.words,
-            self.counts,
-            as_rows(phi),
-            as_rows(np.full((1, n_topics), 1 / n_topics)),
-            as_rows(multiplier),
-            n_iterations,
-            theta,
-            ratios,
-        )
-        return theta[:, :n_topics], ratios
+    ) -> np.ndarray:
+        """Return `θ`, iterated from uniform as `norm(n_ta · multiplier)`."""
+        return self._infer(phi, multiplier, n_iterations, None)
 
-    def count_words(self, topics: Topics, ratios: np.ndarray) -> np.ndarray:
-        """Return `n_wt` for the `θ` and ratios that `infer` gave for this `φ`."""
-        counts = empty_rows(*topics.phi.shape)
-        run_over_rows(em_kernels.count_words, *self._by_word, ratios, *map(as_rows, topics), counts)
-        return counts[:, : topics.phi.shape[1]]
+    def next_phi(self, topics: Topics) -> np.ndarray:
+        """Return `φ` after an M step from `topics`."""
+        counts, totals = self._count_words(topics)
+        return _scale_columns(counts, 0, _inverse(totals))[:, : topics.phi.shape[1]]
 
     def infer_left_out(self, topics: Topics, smoothing: float, n_iterations: int) -> Topics:
         """Return each `θ_a` as if `a` were new: from its text, with its own counts out of `φ`.
@@ -79,83 +75,115 @@ class Documents:
         The counts are those of one E step from `topics`, so any engine's topics will do. The `φ`
         returned has every document's counts and the smoothing, for documents that really are new.
         """
-        n_topics = topics.phi.shape[1]
-        padded, ratios = Topics(*map(as_rows, topics)), np.zeros_like(self.counts)
-        entries = self.indptr, self.words, self.counts
-        run_over_rows(em_kernels.find_ratios, *entries, padded.phi, padded.theta, ratios)
-        counts = self.count_words(padded, ratios)
-        scale = 1 / (em_kernels.sum_columns(counts)[:n_topics] + smoothing * self.n_words)
+        n_topics, padded = topics.phi.shape[1], Topics(*map(as_rows, topics))
+        counts, totals = self._count_words(padded)
+        scale = _inverse(totals + smoothing * self.n_words)
+        left_out = LeftOut(padded.theta, counts, np.float32(smoothing), scale)
+        theta = self._infer(topics.phi, None, n_iterations, left_out)
+        return Topics(theta, _scale_columns(counts, smoothing, scale)[:, :n_topics])
+
+    def _infer(
+        self,
+        phi: np.ndarray,
+        multiplier: np.ndarray | None,
+        n_iterations: int,
+        left_out: LeftOut | None,
+    ) -> np.ndarray:
+        n_topics, rows = phi.shape[1], self._by_document
+        if multiplier is None:
+            multiplier = np.ones((1, n_topics), np.float32)
+        elif multiplier.shape != (self.n_documents, n_topics):
+            raise ValueError(f"multiplier must be documents × topics; got {multiplier.shape}.")
+        if len(phi) != self.n_words:
+            raise ValueError(f"phi has {len(phi)} words, but the counts have {self.n_words}.")
         theta = empty_rows(self.n_documents, n_topics)
-        run_over_rows(
-            em_kernels.infer_left_out,
-            *entries,
-            ratios,
-            padded.phi,
-            padded.theta,
-            counts,
-            np.float32(smoothing),
-            as_rows(scale[None])[0],
-            as_rows(np.full((1, n_topics), 1 / n_topics))[0],
-            n_iterations,
-            theta,
-        )
-        counts += np.float32(smoothing)
-        return Topics(theta[:, :n_topics], _normalise_columns(counts)[:, :n_topics])
+        width, nothing = theta.shape[1], theta[:0]
+        left_out = left_out or LeftOut(nothing, nothing, np.float32(0), nothing.ravel())
+        uniform = np.full((1, n_topics), 1 / n_topics)
+        model = *map(as_rows, (phi, uniform, multiplier)), n_iterations, left_out
+
+        def infer_some(start: int, stop: int, _: np.ndarray) -> None:
+            room = Group.for_rows(rows.longest, width), room_to_pack(rows.longest, width)
+            em_kernels.infer_documents(
+                Index(start), Index(stop), *room, *rows.arrays, *model, theta
+            )
+
+        run_over_rows(infer_some, rows.work)
+        return theta[:, :n_topics]
+
+    def _count_words(self, topics: Topics) -> tuple[np.ndarray, np.ndarray]:
+        """Return `n_wt` and `n_t`, with their padding."""
+        theta, phi = map(as_rows, topics)
+        width = phi.shape[1]
+        counts = empty_rows(self.n_words, width)
+        # Subtotals over fixed runs of words add up alike however the words are shared out.
+        runs = np.r_[0 : self.n_words : WORDS_PER_SUBTOTAL, self.n_words]
+        totals = np.zeros((len(runs) - 1, width), np.float32)
+
+        def count_some(start: int, stop: int, _: np.ndarray, first: int, rows: _Rows) -> None:
+            span, group = runs[[start, stop]].astype(Index), Group.for_rows(rows.longest, width)
+            em_kernels.count_words(
+                *span, group, *rows.arrays, theta[first:], phi, first == 0, counts, totals
+            )
+
+        for first, rows in self._by_word(width):
+            run_over_rows(count_some, rows.work[runs], first, rows)
+        return counts, totals.sum(axis=0, dtype=np.float64)
+
+    def _by_word(self, width: int) -> list[tuple[int, _Rows]]:
+        """Return each shard's first document and its transposed counts."""
+        size = _FLOATS_PER_SHARD // width
+        starts = range(0, max(self.n_documents, 1), size)
+        if size != self._shard_size:
+            self._shards = [_Rows.of(self.counts[a : a + size].tocsc()) for a in starts]
+            self._shard_size = size
+        return list(zip(starts, self._shards, strict=True))
 
 
 class EMEngine:
     """Offline EM from a given `φ` (words × topics)."""
 
     def __init__(
-        self, counts: sp.csr_array, phi: np.ndarray, n_document_passes: int = N_DOCUMENT_PASSES
+        self,
+        counts: sp.csr_array,
+        phi: np.ndarray,
+        n_document_passes: int = N_DOCUMENT_PASSES,
     ) -> None:
-        self._documents, self._n_document_passes = Documents(counts), int(n_document_passes)
+        self.documents = Documents(counts)
+        self._n_document_passes = int(n_document_passes)
         self._phi = np.ascontiguousarray(phi, np.float32)
         self._theta: np.ndarray | None = None
 
     def topics(self) -> Topics:
         if self._theta is None:
-            self._theta, _ = self._documents.infer(self._phi, None, self._n_document_passes)
+            self._theta = self.documents.infer(self._phi, None, self._n_document_passes)
         return Topics(self._theta, self._phi)
 
     def run_pass(self, multiplier: np.ndarray | None) -> None:
-        self._theta, ratios = self._documents.infer(self._phi, multiplier, self._n_document_passes)
-        counts = self._documents.count_words(Topics(self._theta, self._phi), ratios)
-        self._phi = _normalise_columns(counts)
+        self._theta = None  # so that its memory can serve the next one
+        self._theta = self.documents.infer(self._phi, multiplier, self._n_document_passes)
+        self._phi = self.documents.next_phi(Topics(self._theta, self._phi))
 
 
 def infer_topics(
     counts: sp.csr_array, phi: np.ndarray, n_iterations: int = N_DOCUMENT_PASSES
 ) -> np.ndarray:
     """Return `θ` from text alone, with `φ` held fixed. An empty document has the uniform mix."""
-    return Documents(counts).infer(phi, None, int(n_iterations))[0]
+    return Documents(counts).infer(phi, None, int(n_iterations))
 
 
 def random_phi(n_words: int, n_topics: int, random_state: int | None) -> np.ndarray:
-    rng = np.random.default_rng(random_state)
-    return _normalise_columns(1 - rng.random((n_words, n_topics), np.float32))
+    weights = 1 - np.random.default_rng(random_state).random((n_words, n_topics), np.float32)
+    weights *= _inverse(weights.sum(axis=0, dtype=np.float64))
+    return weights
 
 
-def _normalise_columns(counts: np.ndarray) -> np.ndarray:
-    """Scale each column to a sum of one, in place. A column of zeros stays so."""
-    sums = map_row_blocks(lambda rows: em_kernels.sum_columns(counts[rows]), len(counts))
-    totals = np.sum(sums, axis=0)
-    scale = np.divide(1, totals, out=np.zeros_like(totals), where=totals > 1e-30).astype(np.float32)
-    map_row_blocks(lambda rows: em_kernels.scale_columns(counts[rows], scale), len(counts))
+def _inverse(totals: np.ndarray) -> np.ndarray:
+    """Return what scales each total to one. A topic with no counts stays at zero."""
+    return np.divide(1, totals, out=np.zeros_like(totals), where=totals > 1e-30).astype(np.float32)
+
+
+def _scale_columns(counts: np.ndarray, smoothing: float, scale: np.ndarray) -> np.ndarray:
+    added = np.float32(smoothing)
+    map_row_blocks(lambda rows: em_kernels.scale_columns(counts[rows], added, scale), len(counts))
     return counts
-
-
-def _pad_rows(indptr: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return row bounds with each row padded to a multiple of four, and each entry's new slot."""
-    lengths = np.diff(indptr).astype(np.int64)
-    padded = np.concatenate([[0], np.cumsum((lengths + 3) // 4 * 4)])
-    slots = np.arange(indptr[-1]) + np.repeat(padded[:-1] - indptr[:-1], lengths)
-    return padded, slots
-
-
-def _spread(
-    values: np.ndarray, slots: np.ndarray, size: int, dtype: type, padding: int = 0
-) -> np.ndarray:
-    spread: np.ndarray = np.full(size, padding, dtype)
-    spread[slots] = values
-    return spread

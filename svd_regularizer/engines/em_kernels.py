@@ -1,18 +1,32 @@
 """Numba kernels for pLSA's EM. `φ` is word-major, so one word's topics lie together in memory.
 
-The E step never stores `p_taw = φ_wt θ_ta / p(w|a)`. It keeps one number for each non-zero count,
-`ratio_aw = n_aw / p(w|a)`, from which `n_ta = θ_ta Σ_w ratio_aw φ_wt` and
-`n_wt = φ_wt Σ_a ratio_aw θ_ta`. Indices are unsigned, which spares Numba's test for negative ones.
-Matrices come from `simd.as_rows`, and sparse rows are padded to a multiple of four entries.
+`p_taw = φ_wt θ_ta / p(w|a)` is never stored. With `ratio_aw = n_aw / (φ_w·θ_a)`,
+
+    n_ta = θ_ta Σ_w ratio_aw φ_wt        n_wt = φ_wt Σ_a ratio_aw θ_ta
+
+so the M step is the E step's loop on the transposed counts, with `θ` and `φ` swapped. In both, a
+sparse row has a *mix* and *sums*, and each of its entries names a dense row. A few sparse rows form
+a `Group`: one stream of blocks of four entries, in which a short row costs no mispredicted branch.
+A sweep adds each block to the sums one step after it finds the block's ratios, so the division has
+finished and the dense rows are still in the nearest cache.
+
+Matrices come from `simd.as_rows`. Indices are unsigned, which spares Numba's test for negative
+ones, and no kernel takes a view, whose reference count the threads would fight over.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from lda_baseline.compiled import inlined, jit
+from lda_baseline.hints import prefetch
 from lda_baseline.simd import (
     LANES,
+    add,
     divide_by_totals,
+    empty_rows,
     load,
+    multiply,
     multiply_add,
     splat,
     store,
@@ -20,101 +34,235 @@ from lda_baseline.simd import (
     zero_below,
 )
 
+Index = np.uint64
+Block = tuple[Index, Index, Index, Index]  # where four dense rows start
+
 # BigARTM treats smaller probabilities as zero; so do we, which also keeps denormals out.
 NEGLIGIBLE = np.float32(1e-16)
-ZERO = np.float32(0)
-START, ONE, TWO, THREE, FOUR = (np.uint64(n) for n in range(5))
-VECTOR, PAIR = np.uint64(LANES), np.uint64(2 * LANES)
-# A document's words are taken in chunks whose rows of φ stay in the first-level cache.
-FLOATS_PER_CHUNK = np.uint64(4096)
+ZERO, UNIT = np.float32(0), np.float32(1)
+START, ONE, TWO, THREE, BLOCK = (Index(n) for n in range(5))
+VECTOR = Index(LANES)
+WORDS_PER_SUBTOTAL = 32
+
+_ROWS_PER_GROUP = Index(16)
+_FLOATS_PER_GROUP = Index(4096)  # of packed φ: half of a first-level cache
+_ENTRIES_PER_GROUP = Index(1024)  # in the M step, which packs nothing
+_FLOATS_AHEAD = Index(256)  # over the width, how many blocks ahead a gather prefetches
+_MOST_FLOATS_PREFETCHED = Index(16384)  # a larger group would push itself out of the cache
+
+
+class Group(NamedTuple):
+    """One thread's room for a few consecutive sparse rows, each padded to whole blocks."""
+
+    offsets: np.ndarray  # for each entry, where its dense row starts
+    counts: np.ndarray
+    ratios: np.ndarray
+    owners: np.ndarray  # for each block, where its sparse row starts in the next three
+    mixes: np.ndarray
+    sums: np.ndarray
+    scales: np.ndarray
+
+    @classmethod
+    def for_rows(cls, longest: int, width: int) -> "Group":
+        # Beyond the entries lie their padding and the offsets that are read only to prefetch.
+        size = max(longest, int(_ENTRIES_PER_GROUP)) + int(_FLOATS_AHEAD)
+        indices, floats = np.empty((2, size), Index), np.empty((2, size), np.float32)
+        # An odd number of rows keeps the three matrices from competing for the same cache sets.
+        state = empty_rows(3 * int(_ROWS_PER_GROUP + ONE), width).reshape(3, -1, width)
+        return cls(indices[0], floats[0], floats[1], indices[1], *state)
+
+
+class LeftOut(NamedTuple):
+    """What turns `φ` into `(n_wt − n_aw p_taw + smoothing) · topic_scale` for one document."""
+
+    theta: np.ndarray  # no rows, to use `φ` as it is
+    word_topic_counts: np.ndarray
+    smoothing: np.float32
+    topic_scale: np.ndarray
+
+
+def room_to_pack(longest: int, width: int) -> np.ndarray:
+    """Return room for a group's rows of `φ`, each block's four interleaved vector by vector."""
+    return empty_rows(max(longest, int(_FLOATS_PER_GROUP) // width) + 3, width)
+
+
+@jit
+def _fill_group(
+    group: Group,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    counts: np.ndarray,
+    start: Index,
+    stop: Index,
+    most_entries: Index,
+) -> tuple[Index, Index]:
+    """Take rows from `start`: one, or as many as fit. Return the next row, and the group's size."""
+    width, row, size, goes_on = Index(group.sums.shape[1]), start, START, True
+    stop = min(stop, start + _ROWS_PER_GROUP)
+    while goes_on:
+        entry, last = indptr[row], indptr[row + ONE]
+        while entry < last:
+            group.owners[size // BLOCK] = (row - start) * width
+            for k in range(BLOCK):
+                source = min(entry + k, last - ONE)
+                group.offsets[size + k] = indices[source] * width
+                group.counts[size + k] = counts[source] * np.float32(entry + k < last)
+            entry, size = entry + BLOCK, size + BLOCK
+        row += ONE
+        goes_on = (row < stop) & (size + indptr[min(row + ONE, stop)] - last <= most_entries)
+    return row, size
 
 
 @inlined
-def _fill_ratios(
-    phi: np.ndarray,
-    words: np.ndarray,
-    counts: np.ndarray,
-    theta: np.ndarray,
-    first: np.uint64,
-    last: np.uint64,
-    ratios: np.ndarray,
-) -> None:
-    width = np.uint64(phi.shape[1])
-    for j in range(first, last, FOUR):
-        w0, w1 = words[j] * width, words[j + ONE] * width
-        w2, w3 = words[j + TWO] * width, words[j + THREE] * width
-        p0 = p1 = p2 = p3 = splat(ZERO)
-        for t in range(START, width, VECTOR):
-            mix = load(theta, t)
-            p0 = multiply_add(load(phi, w0 + t), mix, p0)
-            p1 = multiply_add(load(phi, w1 + t), mix, p1)
-            p2 = multiply_add(load(phi, w2 + t), mix, p2)
-            p3 = multiply_add(load(phi, w3 + t), mix, p3)
-        divide_by_totals(ratios, j, counts, (p0, p1, p2, p3), NEGLIGIBLE)
+def _gathered(offsets: np.ndarray, j: Index) -> Block:
+    return offsets[j], offsets[j + ONE], offsets[j + TWO], offsets[j + THREE]
+
+
+@inlined
+def _interleaved(first: Index) -> Block:
+    return first, first + VECTOR, first + TWO * VECTOR, first + THREE * VECTOR
+
+
+@inlined
+def _find_ratios(group: Group, j: Index, dense: np.ndarray, rows: Block, stride: Index) -> None:
+    """Set the ratios of the block at `j`. A dense row's vectors lie `stride` apart."""
+    t, at = group.owners[j // BLOCK], START
+    end = t + Index(group.sums.shape[1])
+    p0 = p1 = p2 = p3 = splat(ZERO)
+    while True:
+        for _ in range(2):
+            shares = load(group.mixes, t)
+            p0 = multiply_add(load(dense, rows[0] + at), shares, p0)
+            p1 = multiply_add(load(dense, rows[1] + at), shares, p1)
+            p2 = multiply_add(load(dense, rows[2] + at), shares, p2)
+            p3 = multiply_add(load(dense, rows[3] + at), shares, p3)
+            t, at = t + VECTOR, at + stride
+        if t == end:
+            break
+    divide_by_totals(group.ratios, j, group.counts, (p0, p1, p2, p3), NEGLIGIBLE)
 
 
 @inlined
 def _add_rows(
-    matrix: np.ndarray,
-    rows: np.ndarray,
-    weights: np.ndarray,
-    first: np.uint64,
-    last: np.uint64,
-    sums: np.ndarray,
+    group: Group, j: Index, dense: np.ndarray, rows: Block, stride: Index, later: Block
 ) -> None:
-    """Add `weights[j] · matrix[rows[j]]` to `sums`, for `j` from `first` to `last`."""
-    width = np.uint64(matrix.shape[1])
-    for t in range(START, width, PAIR):
-        low, high = load(sums, t), load(sums, t + VECTOR)
-        odd_low = odd_high = splat(ZERO)
-        for j in range(first, last, TWO):
-            at, weight = rows[j] * width + t, splat(weights[j])
-            low = multiply_add(load(matrix, at), weight, low)
-            high = multiply_add(load(matrix, at + VECTOR), weight, high)
-            at, weight = rows[j + ONE] * width + t, splat(weights[j + ONE])
-            odd_low = multiply_add(load(matrix, at), weight, odd_low)
-            odd_high = multiply_add(load(matrix, at + VECTOR), weight, odd_high)
-        store(sums, t, multiply_add(odd_low, splat(1), low))
-        store(sums, t + VECTOR, multiply_add(odd_high, splat(1), high))
+    """Add the block at `j` to its sums. Unless `dense` is packed, prefetch the `later` block."""
+    t, at = group.owners[j // BLOCK], START
+    end = t + Index(group.sums.shape[1])
+    r0, r1 = splat(group.ratios[j]), splat(group.ratios[j + ONE])
+    r2, r3 = splat(group.ratios[j + TWO]), splat(group.ratios[j + THREE])
+    while True:
+        for _ in range(2):
+            if stride == VECTOR:
+                for k in range(4):
+                    prefetch(dense, later[k] + at)
+            low = multiply_add(load(dense, rows[0] + at), r0, load(group.sums, t))
+            low = multiply_add(load(dense, rows[1] + at), r1, low)
+            high = multiply(load(dense, rows[2] + at), r2)
+            high = multiply_add(load(dense, rows[3] + at), r3, high)
+            store(group.sums, t, add(low, high))
+            t, at = t + VECTOR, at + stride
+        if t == end:
+            break
+
+
+@jit
+def _sweep_packed(group: Group, size: Index, packed: np.ndarray, backwards: bool) -> None:
+    width = Index(group.sums.shape[1])
+    j, step = (size - BLOCK, ~THREE) if backwards else (START, BLOCK)  # ~3 wraps round as −4
+    for done in range(START, size + BLOCK, BLOCK):
+        if done < size:
+            _find_ratios(group, j, packed, _interleaved(j * width), BLOCK * VECTOR)
+        if done:
+            rows = _interleaved((j - step) * width)
+            _add_rows(group, j - step, packed, rows, BLOCK * VECTOR, rows)
+        j += step
+
+
+@jit
+def _sweep_gathered(group: Group, size: Index, dense: np.ndarray) -> None:
+    ahead = max(_FLOATS_AHEAD // Index(group.sums.shape[1]), ONE) * BLOCK
+    for j in range(START, size + BLOCK, BLOCK):
+        if j < size:
+            _find_ratios(group, j, dense, _gathered(group.offsets, j), VECTOR)
+        if j:
+            rows, later = _gathered(group.offsets, j - BLOCK), _gathered(group.offsets, j + ahead)
+            _add_rows(group, j - BLOCK, dense, rows, VECTOR, later)
 
 
 @inlined
-def _infer_document(
-    phi: np.ndarray,
-    words: np.ndarray,
-    counts: np.ndarray,
-    first: np.uint64,
-    last: np.uint64,
-    multiplier: np.ndarray,
-    n_iterations: int,
-    theta: np.ndarray,
-    ratios: np.ndarray,
-    sums: np.ndarray,
+def _pack(group: Group, size: Index, phi: np.ndarray, packed: np.ndarray) -> None:
+    width = Index(phi.shape[1])
+    for j in range(START, size, BLOCK):
+        rows = _gathered(group.offsets, j)
+        for t in range(START, width, VECTOR):
+            for k in range(BLOCK):
+                store(packed, j * width + t * BLOCK + k * VECTOR, load(phi, rows[k] + t))
+
+
+@jit
+def _pack_left_out(
+    group: Group, size: Index, phi: np.ndarray, left_out: LeftOut, packed: np.ndarray
 ) -> None:
-    """Iterate one document's `theta` in place. `sums` is zero before and after."""
-    width, zero = np.uint64(phi.shape[1]), splat(ZERO)
-    chunk = max(FLOATS_PER_CHUNK // width // FOUR, TWO) * FOUR
-    for _ in range(n_iterations):
-        for j in range(first, last, chunk):
-            _fill_ratios(phi, words, counts, theta, j, min(j + chunk, last), ratios)
-            _add_rows(phi, words, ratios, j, min(j + chunk, last), sums)
-        mass = zero
-        for t in range(START, width, VECTOR):
-            weight = multiply_add(load(theta, t), load(multiplier, t), zero)
-            store(sums, t, multiply_add(load(sums, t), weight, zero))
-            mass = multiply_add(load(sums, t), splat(1), mass)
-        if total(mass) <= ZERO:
-            return
-        scale = splat(np.float32(1) / total(mass))
-        for t in range(START, width, VECTOR):
-            store(theta, t, zero_below(multiply_add(load(sums, t), scale, zero), splat(NEGLIGIBLE)))
-            store(sums, t, zero)
+    """Pack each document's own `φ`. The group's mixes hold the `θ` that its counts came from."""
+    width, counts = Index(phi.shape[1]), left_out.word_topic_counts
+    for j in range(START, size + BLOCK, BLOCK):
+        if j < size:
+            _find_ratios(group, j, phi, _gathered(group.offsets, j), VECTOR)
+        if j:
+            i = j - BLOCK
+            rows, later = _gathered(group.offsets, i), _gathered(group.offsets, j + BLOCK)
+            mix = group.owners[i // BLOCK]
+            for t in range(START, width, VECTOR):
+                shares, scale = load(group.mixes, mix + t), load(left_out.topic_scale, t)
+                for k in range(BLOCK):
+                    prefetch(phi, later[k] + t)
+                    prefetch(counts, later[k] + t)
+                    joint, ratio = multiply(load(phi, rows[k] + t), shares), group.ratios[i + k]
+                    others = multiply_add(joint, splat(-ratio), load(counts, rows[k] + t))
+                    smoothed = add(zero_below(others, splat(ZERO)), splat(left_out.smoothing))
+                    store(packed, i * width + t * BLOCK + k * VECTOR, multiply(smoothed, scale))
+
+
+@inlined
+def _start_document(
+    group: Group, mix: Index, length: float, uniform: np.ndarray, multiplier: np.ndarray, row: Index
+) -> None:
+    """The ratios undo any scale of `θ`, so dividing by the length can stand in for normalising."""
+    width, scale = Index(uniform.shape[1]), splat(UNIT / max(length, NEGLIGIBLE))
+    for t in range(START, width, VECTOR):
+        store(group.mixes, mix + t, load(uniform, t))
+        store(group.sums, mix + t, splat(ZERO))
+        store(group.scales, mix + t, multiply(load(multiplier, row * width + t), scale))
+
+
+@inlined
+def _update_mixes(group: Group, n_cells: Index) -> None:
+    for t in range(START, n_cells, VECTOR):
+        weight = multiply(load(group.mixes, t), load(group.scales, t))
+        store(group.mixes, t, zero_below(multiply(load(group.sums, t), weight), splat(NEGLIGIBLE)))
+        store(group.sums, t, splat(ZERO))
+
+
+@inlined
+def _finish_document(
+    group: Group, mix: Index, uniform: np.ndarray, theta: np.ndarray, row: Index
+) -> None:
+    width, mass = Index(theta.shape[1]), splat(ZERO)
+    for t in range(START, width, VECTOR):
+        mass = add(load(group.mixes, mix + t), mass)
+    has_words, scale = total(mass) > ZERO, splat(UNIT / total(mass))
+    for t in range(START, width, VECTOR):
+        shares = multiply(load(group.mixes, mix + t), scale) if has_words else load(uniform, t)
+        store(theta, row * width + t, shares)
 
 
 @jit
 def infer_documents(
-    start: int,
-    stop: int,
+    start: Index,
+    stop: Index,
+    group: Group,
+    packed: np.ndarray,
     indptr: np.ndarray,
     words: np.ndarray,
     counts: np.ndarray,
@@ -122,131 +270,83 @@ def infer_documents(
     uniform: np.ndarray,
     multiplier: np.ndarray,
     n_iterations: int,
+    left_out: LeftOut,
     theta: np.ndarray,
-    ratios: np.ndarray,
 ) -> None:
-    """Fill `theta` and `ratios` for documents `start` to `stop`, each from the `uniform` mix.
+    """Fill `theta` for documents `start` to `stop`, each from the `uniform` mix.
 
     `multiplier` has a row for each document, or one row for all.
     """
-    sums = np.zeros(phi.shape[1], np.float32)
-    for a in range(start, stop):
-        first, last, mix = np.uint64(indptr[a]), np.uint64(indptr[a + 1]), theta[a]
-        for t in range(START, np.uint64(len(mix)), VECTOR):
-            store(mix, t, load(uniform, t))
-        row = multiplier[min(a, len(multiplier) - 1)]
-        _infer_document(phi, words, counts, first, last, row, n_iterations, mix, ratios, sums)
-        _fill_ratios(phi, words, counts, mix, first, last, ratios)
-
-
-@jit
-def find_ratios(
-    start: int,
-    stop: int,
-    indptr: np.ndarray,
-    words: np.ndarray,
-    counts: np.ndarray,
-    phi: np.ndarray,
-    theta: np.ndarray,
-    ratios: np.ndarray,
-) -> None:
-    for a in range(start, stop):
-        first, last = np.uint64(indptr[a]), np.uint64(indptr[a + 1])
-        _fill_ratios(phi, words, counts, theta[a], first, last, ratios)
-
-
-@jit
-def infer_left_out(
-    start: int,
-    stop: int,
-    indptr: np.ndarray,
-    words: np.ndarray,
-    counts: np.ndarray,
-    ratios: np.ndarray,
-    phi: np.ndarray,
-    theta: np.ndarray,
-    word_topic_counts: np.ndarray,
-    smoothing: np.float32,
-    topic_scale: np.ndarray,
-    uniform: np.ndarray,
-    n_iterations: int,
-    left_out_theta: np.ndarray,
-) -> None:
-    """Infer each document under `(n_wt − n_aw p_taw + smoothing) · topic_scale`."""
-    width, zero = np.uint64(phi.shape[1]), splat(ZERO)
-    longest = 0
-    for a in range(start, stop):
-        longest = max(longest, indptr[a + 1] - indptr[a])
-    own_phi, own_words = np.empty((longest, len(uniform)), np.float32), np.empty(longest, np.uint32)
-    own_ratios, sums = np.empty(longest, np.float32), np.zeros(len(uniform), np.float32)
-    for a in range(start, stop):
-        first, size = np.uint64(indptr[a]), np.uint64(indptr[a + 1] - indptr[a])
-        for j in range(size):
-            own_words[j] = j
-            at, minus_ratio = words[first + j] * width, splat(-ratios[first + j])
-            for t in range(START, width, VECTOR):
-                joint = multiply_add(load(phi, at + t), load(theta, np.uint64(a) * width + t), zero)
-                others = multiply_add(joint, minus_ratio, load(word_topic_counts, at + t))
-                smoothed = multiply_add(zero_below(others, zero), splat(1), splat(smoothing))
-                store(own_phi, j * width + t, multiply_add(smoothed, load(topic_scale, t), zero))
-        mix, own_counts = left_out_theta[a], counts[first:]
-        for t in range(START, width, VECTOR):
-            store(mix, t, load(uniform, t))
-        _infer_document(
-            own_phi,
-            own_words,
-            own_counts,
-            START,
-            size,
-            uniform,
-            n_iterations,
-            mix,
-            own_ratios,
-            sums,
-        )
+    width, last_multiplier = Index(phi.shape[1]), Index(len(multiplier) - 1)
+    most_entries = _FLOATS_PER_GROUP // width
+    while start < stop:
+        after, size = _fill_group(group, indptr, words, counts, start, stop, most_entries)
+        n_cells = (after - start) * width
+        if len(left_out.theta):
+            for t in range(START, n_cells, VECTOR):
+                store(group.mixes, t, load(left_out.theta, start * width + t))
+            _pack_left_out(group, size, phi, left_out, packed)
+        else:
+            _pack(group, size, phi, packed)
+        for a in range(start, after):
+            length = 0.0
+            for entry in range(indptr[a], indptr[a + ONE]):
+                length += counts[entry]
+            row = min(a, last_multiplier)
+            _start_document(group, (a - start) * width, length, uniform, multiplier, row)
+        # Each iteration prefetches a share of the next group's rows.
+        upcoming, is_small = indptr[after], size * width <= _MOST_FLOATS_PREFETCHED
+        share = size // Index(n_iterations) + ONE if is_small else START
+        for iteration in range(n_iterations):
+            for entry in range(upcoming, min(upcoming + share, indptr[stop])):
+                for t in range(START, width, VECTOR):
+                    prefetch(phi, words[entry] * width + t)
+            upcoming += share
+            # Turning back starts each sweep on the rows that the last one left in the cache.
+            _sweep_packed(group, size, packed, iteration % 2 == 1)
+            _update_mixes(group, n_cells)
+        for a in range(start, after):
+            _finish_document(group, (a - start) * width, uniform, theta, a)
+        start = after
 
 
 @jit
 def count_words(
-    start: int,
-    stop: int,
+    start: Index,
+    stop: Index,
+    group: Group,
     indptr: np.ndarray,
     documents: np.ndarray,
-    positions: np.ndarray,
-    ratios: np.ndarray,
+    counts: np.ndarray,
     theta: np.ndarray,
     phi: np.ndarray,
+    is_first: bool,
     word_topic_counts: np.ndarray,
+    subtotals: np.ndarray,
 ) -> None:
-    """Fill `n_wt` for words `start` to `stop`. One thread owns a word, so sums have one order."""
-    width, zero = np.uint64(phi.shape[1]), splat(ZERO)
-    offset, end = np.uint64(indptr[start]), np.uint64(indptr[stop])
-    documents, weights = documents[offset:end], ratios[positions[offset:end]]
-    chunk = max(FLOATS_PER_CHUNK // width // FOUR, TWO) * FOUR
-    for w in range(start, stop):
-        first, last = np.uint64(indptr[w]) - offset, np.uint64(indptr[w + 1]) - offset
-        sums, probabilities = word_topic_counts[w], phi[w]
-        for t in range(START, width, VECTOR):
-            store(sums, t, zero)
-        for j in range(first, last, chunk):
-            _add_rows(theta, documents, weights, j, min(j + chunk, last), sums)
-        for t in range(START, width, VECTOR):
-            store(sums, t, multiply_add(load(sums, t), load(probabilities, t), zero))
+    """Add these documents to `n_wt`, or if `is_first` set it, for words `start` to `stop`."""
+    width, zero = Index(phi.shape[1]), splat(ZERO)
+    while start < stop:
+        after, size = _fill_group(group, indptr, documents, counts, start, stop, _ENTRIES_PER_GROUP)
+        for t in range(START, (after - start) * width, VECTOR):
+            store(group.mixes, t, load(phi, start * width + t))
+            store(group.sums, t, zero)
+        _sweep_gathered(group, size, theta)
+        for w in range(start, after):
+            mix, subtotal = (w - start) * width, w // Index(WORDS_PER_SUBTOTAL) * width
+            for t in range(START, width, VECTOR):
+                new = multiply(load(group.mixes, mix + t), load(group.sums, mix + t))
+                store(subtotals, subtotal + t, add(load(subtotals, subtotal + t), new))
+                earlier = zero if is_first else load(word_topic_counts, w * width + t)
+                store(word_topic_counts, w * width + t, add(earlier, new))
+        start = after
 
 
 @jit
-def sum_columns(matrix: np.ndarray) -> np.ndarray:
-    totals = np.zeros(matrix.shape[1])
-    for row in matrix:
-        for t in range(len(row)):
-            totals[t] += row[t]
-    return totals
-
-
-@jit
-def scale_columns(matrix: np.ndarray, scale: np.ndarray) -> None:
-    """Multiply each column by its `scale`, in place, and drop what is then negligible."""
-    for w in range(len(matrix)):
-        for t in range(len(scale)):
-            share = matrix[w, t] * scale[t]
-            matrix[w, t] = share if share >= NEGLIGIBLE else ZERO
+def scale_columns(matrix: np.ndarray, smoothing: np.float32, scale: np.ndarray) -> None:
+    """Set `matrix` to `(matrix + smoothing) · scale`, and drop what is then negligible."""
+    width = Index(matrix.shape[1])
+    for row in range(START, Index(matrix.size), width):
+        for t in range(START, width, VECTOR):
+            share = multiply(add(load(matrix, row + t), splat(smoothing)), load(scale, t))
+            store(matrix, row + t, zero_below(share, splat(NEGLIGIBLE)))

@@ -72,10 +72,9 @@ class TopicRecommender(Serving, BaseEstimator):
     ) -> Recommender:
         data = Dataset.align(corpus, ratings, parse_users(users), settings.random_state)
         engines = [self._start_engine(data.corpus.counts)]
-        n_topics, sampled = engines[0].topics().phi.shape[1], isinstance(engines[0], GibbsEngine)
-        method = start_method(data, n_topics, settings, sampled=sampled)
+        method = start_method(data, engines[0].topics().phi.shape[1], settings, engines[0])
         for _ in progress(range(self.n_passes), "Training"):
-            engines[0].run_pass(method.step(engines[0].topics()))
+            engines[0].run_pass(method.step(engines[0].topics))
         # With no name left on the engine or its θ, both are freed before the recommender is built.
         return method.recommender(engines.pop().topics(), is_last=True)
 

@@ -1,5 +1,7 @@
 """The method as published: the SVD is trained on the very `θ` that it pulls."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from svd_regularizer.data.dataset import Dataset
@@ -34,14 +36,14 @@ class PaperMethod:
         # At 1, a rating weighs as much as a word: the paper's joint likelihood.
         self.tau = 1.0 if tau == "auto" else float(tau)
 
-    def step(self, topics: Topics) -> np.ndarray | None:
+    def step(self, topics: Callable[[], Topics]) -> np.ndarray | None:
         self.history.append({"tau": self.tau})
         if self.tau == 0:
             return None
-        self.svd.theta[:] = topics.theta
+        self.svd.theta[:] = theta = topics().theta
         self.svd.run_pass()
         self.history[-1]["objective"] = self.svd.objective()
-        pull = pull_per_token(self.svd.topic_gradient(), topics.theta, self._lengths, self.tau)
+        pull = pull_per_token(self.svd.topic_gradient(), theta, self._lengths, self.tau)
         return self._to_multiplier(pull)
 
     def recommender(self, topics: Topics, *, is_last: bool = False) -> Recommender:

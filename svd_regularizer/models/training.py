@@ -1,11 +1,14 @@
 """The ratings' half of the alternation, which every engine calls between its passes."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
 
 from svd_regularizer.data.dataset import Dataset
-from svd_regularizer.engines.base import Topics
+from svd_regularizer.engines.base import Engine, Topics
+from svd_regularizer.engines.em import Documents, EMEngine
+from svd_regularizer.engines.gibbs import GibbsEngine
 from svd_regularizer.models.default.method import DefaultMethod
 from svd_regularizer.models.paper import PaperMethod
 from svd_regularizer.models.recommender import Recommender
@@ -17,8 +20,11 @@ class Method(Protocol):
 
     def set_tau(self, tau: Tau) -> None: ...
 
-    def step(self, topics: Topics) -> np.ndarray | None:
-        """Train the SVD, compute every `s_a` once, and return the next pass's multiplier."""
+    def step(self, topics: Callable[[], Topics]) -> np.ndarray | None:
+        """Train the SVD, compute every `s_a` once, and return the next pass's multiplier.
+
+        Getting the topics takes time, and not every step needs them.
+        """
 
     def recommender(self, topics: Topics, *, is_last: bool = False) -> Recommender:
         """Finish the SVD on these topics. Training can go on afterwards, unaffected.
@@ -27,10 +33,9 @@ class Method(Protocol):
         """
 
 
-def start_method(
-    data: Dataset, n_topics: int, settings: Settings, *, sampled: bool = False
-) -> Method:
-    """Return the method that `settings` names. `sampled` says that the engine is a sampler."""
+def start_method(data: Dataset, n_topics: int, settings: Settings, engine: Engine | None) -> Method:
+    """Return the method that `settings` names. With no `engine`, BigARTM runs the passes."""
     if settings.method == "paper":
-        return PaperMethod(data, n_topics, settings, sampled=sampled)
-    return DefaultMethod(data, settings)
+        return PaperMethod(data, n_topics, settings, sampled=isinstance(engine, GibbsEngine))
+    documents = engine.documents if isinstance(engine, EMEngine) else Documents(data.corpus.counts)
+    return DefaultMethod(data, settings, documents)

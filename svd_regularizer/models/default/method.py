@@ -1,5 +1,6 @@
 """The default method's two halves: the pull between passes, and the recommender at the end."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -32,9 +33,8 @@ _READINGS, _PASSES_PER_PULL = 3, 2
 
 
 class DefaultMethod:
-    def __init__(self, data: Dataset, settings: Settings) -> None:
-        self._data, self._settings = data, settings
-        self._documents = Documents(data.corpus.counts)
+    def __init__(self, data: Dataset, settings: Settings, documents: Documents) -> None:
+        self._data, self._settings, self._documents = data, settings, documents
         seeds = np.random.SeedSequence(settings.random_state).spawn(2)
         rng, self._final_seed = np.random.default_rng(seeds[0]), seeds[1]
         self._splits = validation_splits(data.ratings, settings.max_splits, rng)
@@ -49,13 +49,13 @@ class DefaultMethod:
         self._passes_to_wait = 0 if self.history else 1  # random topics hold no taste
         self._multiplier = None
 
-    def step(self, topics: Topics) -> np.ndarray | None:
+    def step(self, topics: Callable[[], Topics]) -> np.ndarray | None:
         found = {}
         if self._passes_to_wait:
             self._passes_to_wait -= 1
         elif self._is_auto or self.tau:
             self._multiplier = None  # its memory is needed
-            theta = left_out_topics(self._documents, topics).theta
+            theta = left_out_topics(self._documents, topics()).theta
             pull = self._tastes.pull(theta)
             if self._is_auto:
                 self.tau = self._tau_for(pull.evidence)

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from svd_regularizer.bigartm.documents import DocumentSource, as_the_model_counts
-from svd_regularizer.bigartm.exchange import DocumentExchange, PhiReader, read_both
+from svd_regularizer.bigartm.exchange import DocumentExchange, PhiReader
 from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.data.dataset import Dataset
-from svd_regularizer.data.sparse import ratings_per_item
 from svd_regularizer.data.tables import id_strings
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em import infer_topics
@@ -28,7 +28,6 @@ class Coupling:
     ) -> None:
         self.settings = settings
         self.method: Method | None = None
-        self.topics: Topics | None = None
         self._ratings, self._users, self._source = ratings, users, source
         self._phi_reader = PhiReader()
         self._corpus: Corpus | None = None
@@ -43,12 +42,40 @@ class Coupling:
         n_threads = self.settings.n_threads or master._config.num_processors or None
         with using_threads(n_threads):
             self._follow(master, batch_names)
-            assert self.method is not None and self.topics is not None
-            multiplier = self.method.step(self.topics)
-            with self._exchange.applying(master, name, multiplier):
+            assert self.method is not None
+            multiplier = self.method.step(lambda: self.topics)
+            # Only the paper's method needs BigARTM's very θ, which is slower to cache than to redo.
+            from_cache = not online and self.settings.method == "paper"
+            with self._exchange.applying(master, name, multiplier, from_cache):
                 yield
-                # An online pass changes φ as it goes, so its cached θ belongs to no one φ.
-                self._take_topics(master, from_cache=not online)
+                phi = self._phi_reader.read(master)
+                if self._phi_reader.vocabulary is not self._vocabulary:
+                    return  # the model was given other words; the next pass starts the method again
+                if from_cache:
+                    self._keep(phi, phi, cached=self._exchange.read_theta(master))
+                elif online:  # φ changed as the pass went, so its θ belongs to no one φ
+                    self._keep(phi, phi)
+                else:
+                    self._keep(phi, self._phi, master._config.num_document_passes, multiplier)
+
+    @cached_property
+    def topics(self) -> Topics:
+        """The last pass's topics. `θ` waits until it is asked for, as most passes never need it."""
+        if self._cached is None:
+            return Topics(infer_topics(self._counts, *self._e_step), self._phi)
+        rows, cached = self._cached
+        theta = np.empty((self._counts.shape[0], cached.shape[1]), np.float32)
+        is_missing = np.ones(len(theta), bool)
+        theta[rows], is_missing[rows] = cached, False
+        theta[is_missing] = infer_topics(self._counts[is_missing], *self._e_step)
+        return Topics(theta, self._phi)
+
+    def _keep(
+        self, phi: np.ndarray, *e_step: Any, cached: tuple[np.ndarray, np.ndarray] | None = None
+    ) -> None:
+        """Keep `phi`, and the arguments of `infer_topics` for the rows that are not `cached`."""
+        self._phi, self._e_step, self._cached = phi, e_step, cached
+        vars(self).pop("topics", None)
 
     def forget_model(self) -> None:
         """Start the method again at the next pass, as the model's topics have been replaced."""
@@ -71,21 +98,8 @@ class Coupling:
             corpus, reader.vocabulary, reader.modalities, class_weights, self._ratings["item_id"]
         )
         data = Dataset.align(counted, self._ratings, self._users, self.settings.random_state)
-        n_ratings = ratings_per_item(data.ratings)[: len(counted)]
-        self._exchange = DocumentExchange(id_strings(counted.item_ids), np.flatnonzero(n_ratings))
+        self._exchange = DocumentExchange(id_strings(counted.item_ids))
         self._counts = data.corpus.counts
-        self.method = start_method(data, phi.shape[1], self.settings)
-        self.topics = Topics(infer_topics(self._counts, phi), phi)
+        self.method = start_method(data, phi.shape[1], self.settings, None)
+        self._keep(phi, phi)
         self._corpus, self._shape, self._vocabulary = corpus, shape, reader.vocabulary
-
-    def _take_topics(self, master: Any, *, from_cache: bool) -> None:
-        phi, (rows, cached) = read_both(master, self._phi_reader, self._exchange)
-        if self._phi_reader.vocabulary is not self._vocabulary:
-            return  # the model was given other words; the next pass starts the method again
-        theta = np.empty((self._counts.shape[0], phi.shape[1]), np.float32)
-        is_missing = np.ones(len(theta), bool)
-        if from_cache:
-            theta[rows], is_missing[rows] = cached, False
-        if is_missing.any():
-            theta[is_missing] = infer_topics(self._counts[is_missing], phi)
-        self.topics = Topics(theta, phi)

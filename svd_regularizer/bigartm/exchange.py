@@ -10,7 +10,7 @@ import pandas as pd
 from svd_regularizer.bigartm.native import artm, call, fetch_matrix, request
 from svd_regularizer.data import wire
 from svd_regularizer.data.wire import BYTES, Fields
-from svd_regularizer.threads import map_row_blocks, map_tasks
+from svd_regularizer.threads import map_row_blocks
 
 # Field numbers in BigARTM's messages.proto.
 _PHI_TOKEN, _PHI_CLASS_ID = 4, 6
@@ -50,13 +50,11 @@ class PhiReader:
 class DocumentExchange:
     """Reads `θ` and writes multipliers by title, since BigARTM keeps documents in no set order."""
 
-    def __init__(self, titles: pd.Index, pulled: np.ndarray) -> None:
-        """`titles` names each row of the arrays, and `pulled` lists the rows to regularize."""
-        self._titles, self._pulled = titles, pulled
-        mode = artm.SmoothSparseThetaRegularizer(kl_function_info=artm.KlFunctionInfo("pol", 1))
-        listed = wire.string_fields(_CONFIG_TITLE, titles[pulled].tolist())
-        self._mode_and_titles = mode.config.SerializeToString() + b"".join(listed)
+    def __init__(self, titles: pd.Index) -> None:
+        """`titles` names each row of the arrays."""
+        self._titles, self._pulled = titles, np.array([], int)
         self._nesting: list[tuple[bytes, int]] = []
+        self._pulled_titles = b""
         self._header, self._rows = b"", np.array([], int)
 
     def read_theta(self, master: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -75,25 +73,41 @@ class DocumentExchange:
         return (self._rows, theta) if usable.all() else (self._rows[usable], theta[usable])
 
     @contextmanager
-    def applying(self, master: Any, name: str, multiplier: np.ndarray | None) -> Iterator[None]:
-        """Make the named regularizer multiply `n_ta` by `multiplier`, and cache `θ`, for a while.
+    def applying(
+        self, master: Any, name: str, multiplier: np.ndarray | None, cache_theta: bool
+    ) -> Iterator[None]:
+        """Make the named regularizer multiply `n_ta` by `multiplier` for a while.
 
         Outside this block the regularizer holds no rows, so it cannot reach held-out documents
         through `transform`, whatever their titles, nor leave a frozen matrix in a dump.
         """
-        working = type(master._config)()
-        working.CopyFrom(master._config)
-        working.cache_theta = True
+        own, working = master._config, type(master._config)()
+        working.CopyFrom(own)
+        working.cache_theta |= cache_theta
         try:
-            if multiplier is None:
-                call(master, _RECONFIGURE, working.SerializeToString())
-            else:
-                call(master, _RECONFIGURE, self._encode(working, name, multiplier))
+            self._configure(master, working, name, multiplier)
             yield
         finally:
-            call(master, _RECONFIGURE, master._config.SerializeToString())
-            if not master._config.cache_theta and not master._config.reuse_theta:
+            self._configure(master, own, name, None)
+            if cache_theta and not own.cache_theta and not own.reuse_theta:
                 master.clear_theta_cache()
+
+    def _configure(
+        self, master: Any, config: Any, name: str, multiplier: np.ndarray | None
+    ) -> None:
+        if multiplier is not None and len(self._choose_pulled(multiplier)):
+            call(master, _RECONFIGURE, self._encode(config, name, multiplier))
+        else:  # with no titles, the regularizer would apply to every document
+            call(master, _RECONFIGURE, config.SerializeToString())
+
+    def _choose_pulled(self, multiplier: np.ndarray) -> np.ndarray:
+        """Leave out the rows of ones: BigARTM takes a fifth longer over a listed document."""
+        changes = map_row_blocks(lambda rows: (multiplier[rows] != 1).any(1), len(self._titles))
+        pulled = np.flatnonzero(np.concatenate(changes))
+        if not np.array_equal(pulled, self._pulled):
+            listed = wire.string_fields(_CONFIG_TITLE, self._titles[pulled].tolist())
+            self._pulled, self._pulled_titles = pulled, b"".join(listed)
+        return pulled
 
     def _encode(self, config: Any, name: str, multiplier: np.ndarray) -> np.ndarray:
         """Return the bytes of `config`, which this changes, with the regularizer's rows set."""
@@ -102,10 +116,11 @@ class DocumentExchange:
         entry = find_regularizer(config, name)
         config.regularizer_config.remove(entry)
         entry = type(entry)(name=name, type=entry.type, tau=1)
+        mode = artm.SmoothSparseThetaRegularizer(kl_function_info=artm.KlFunctionInfo("pol", 1))
         nesting = [
             (config.SerializeToString(), _MASTER_REGULARIZER),
             (entry.SerializeToString(), _REGULARIZER_CONFIG),
-            (self._mode_and_titles, _CONFIG_ROW),
+            (mode.config.SerializeToString() + self._pulled_titles, _CONFIG_ROW),
         ]
         if nesting != self._nesting:  # fresh memory costs more than filling it
             self._message = wire.FloatRows(nesting, (len(self._pulled), multiplier.shape[1]))
@@ -124,12 +139,7 @@ class DocumentExchange:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "DocumentExchange":
         # A copied message's matrix would be no view of its bytes.
-        return DocumentExchange(self._titles, self._pulled)
-
-
-def read_both(master: Any, phi_reader: PhiReader, exchange: DocumentExchange) -> list[Any]:
-    """Return `φ` and what `read_theta` returns. BigARTM builds an answer on the calling thread."""
-    return map_tasks(lambda read: read(master), [phi_reader.read, exchange.read_theta])
+        return DocumentExchange(self._titles)
 
 
 def find_regularizer(master_config: Any, name: str) -> Any:

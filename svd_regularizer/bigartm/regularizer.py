@@ -43,8 +43,8 @@ class SVDRegularizer(artm.SmoothSparseThetaRegularizer):
     corpus : Corpus or list of artm.messages.Batch, optional
         The documents. Needed only when the batches are in memory and not in files.
     tau, like_from, random_state, **settings
-        As for `SVDARTM`: `method`, `taste`, `n_factors`, `word_term` and `n_threads`, which by
-        default is the model's `num_processors`.
+        As for `SVDARTM`: `method`, `taste`, `n_factors`, `word_term`, `max_splits` and
+        `n_threads`, which by default is the model's `num_processors`.
     """
 
     def __init__(
@@ -85,14 +85,14 @@ class SVDRegularizer(artm.SmoothSparseThetaRegularizer):
 
     def recommender(self) -> Recommender:
         """Return a recommender for the topics of the last pass. It does not need BigARTM."""
-        method, topics = self._coupling.method, self._coupling.topics
-        if method is None or topics is None:
+        method = self._coupling.method
+        if method is None:
             raise RuntimeError(
                 "The regularizer has not been trained. Add it to a model with "
                 "model.regularizers.add(svd), then call model.fit_offline or model.fit_online."
             )
         with using_threads(self._coupling.settings.n_threads):
-            recommender = method.recommender(topics)
+            recommender = method.recommender(self._coupling.topics)
         recommender.model_ = replace(recommender.model_, like_from=self._like_from)
         return recommender
 

@@ -32,6 +32,8 @@ class SVDAlone(SVDARTM):
 
 
 class _NoTopics:
+    n_topics = 0
+
     def __init__(self, counts: sp.csr_array) -> None:
         self._topics = Topics(*(np.zeros((size, 0), np.float32) for size in counts.shape))
 

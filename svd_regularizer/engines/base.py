@@ -13,8 +13,10 @@ class Topics(NamedTuple):
 
 
 class Engine(Protocol):
+    n_topics: int
+
     def topics(self) -> Topics:
-        """Return the topics as they stand."""
+        """Return the topics as they stand. The next pass may overwrite them."""
 
     def run_pass(self, multiplier: np.ndarray | None) -> None:
         """Run one pass with each document's topics weighted by its row of `multiplier`."""

@@ -13,7 +13,7 @@ from svd_regularizer.engines.em_kernels import (
     Group,
     Index,
     LeftOut,
-    room_to_pack,
+    room_for_own_phi,
 )
 from svd_regularizer.threads import map_row_blocks, run_over_rows
 
@@ -56,18 +56,16 @@ class Documents:
         self._shard_size, self._shards = 0, list[_Rows]()
 
     def infer(
-        self,
-        phi: np.ndarray,
-        multiplier: np.ndarray | None = None,
-        n_iterations: int = N_DOCUMENT_PASSES,
-    ) -> np.ndarray:
-        """Return `θ`, iterated from uniform as `norm(n_ta · multiplier)`."""
-        return self._infer(phi, multiplier, n_iterations, None)
+        self, phi: np.ndarray, multiplier: np.ndarray | None, n_iterations: int, theta: np.ndarray
+    ) -> None:
+        """Fill `theta`, from `empty_rows`, iterating from uniform as `norm(n_ta · multiplier)`."""
+        nothing = theta[:0]
+        as_it_is = LeftOut(nothing, nothing, np.float32(0), nothing.ravel())
+        self._infer(phi, multiplier, n_iterations, as_it_is, theta)
 
-    def next_phi(self, topics: Topics) -> np.ndarray:
-        """Return `φ` after an M step from `topics`."""
-        counts, totals = self._count_words(topics)
-        return _scale_columns(counts, 0, _inverse(totals))[:, : topics.phi.shape[1]]
+    def maximise(self, topics: Topics, next_phi: np.ndarray) -> None:
+        """Fill `next_phi`, from `empty_rows`, with an M step from `topics`."""
+        _scale_columns(next_phi, 0, _inverse(self._count_words(topics, next_phi)))
 
     def infer_left_out(self, topics: Topics, smoothing: float, n_iterations: int) -> Topics:
         """Return each `θ_a` as if `a` were new: from its text, with its own counts out of `φ`.
@@ -76,19 +74,21 @@ class Documents:
         returned has every document's counts and the smoothing, for documents that really are new.
         """
         n_topics, padded = topics.phi.shape[1], Topics(*map(as_rows, topics))
-        counts, totals = self._count_words(padded)
-        scale = _inverse(totals + smoothing * self.n_words)
+        theta, counts = (empty_rows(n_rows, n_topics) for n_rows in self.counts.shape)
+        scale = _inverse(self._count_words(padded, counts) + smoothing * self.n_words)
         left_out = LeftOut(padded.theta, counts, np.float32(smoothing), scale)
-        theta = self._infer(topics.phi, None, n_iterations, left_out)
-        return Topics(theta, _scale_columns(counts, smoothing, scale)[:, :n_topics])
+        self._infer(topics.phi, None, n_iterations, left_out, theta)
+        _scale_columns(counts, smoothing, scale)
+        return Topics(theta[:, :n_topics], counts[:, :n_topics])
 
     def _infer(
         self,
         phi: np.ndarray,
         multiplier: np.ndarray | None,
         n_iterations: int,
-        left_out: LeftOut | None,
-    ) -> np.ndarray:
+        left_out: LeftOut,
+        theta: np.ndarray,
+    ) -> None:
         n_topics, rows = phi.shape[1], self._by_document
         if multiplier is None:
             multiplier = np.ones((1, n_topics), np.float32)
@@ -96,26 +96,21 @@ class Documents:
             raise ValueError(f"multiplier must be documents × topics; got {multiplier.shape}.")
         if len(phi) != self.n_words:
             raise ValueError(f"phi has {len(phi)} words, but the counts have {self.n_words}.")
-        theta = empty_rows(self.n_documents, n_topics)
-        width, nothing = theta.shape[1], theta[:0]
-        left_out = left_out or LeftOut(nothing, nothing, np.float32(0), nothing.ravel())
-        uniform = np.full((1, n_topics), 1 / n_topics)
+        width, uniform = theta.shape[1], np.full((1, n_topics), 1 / n_topics)
         model = *map(as_rows, (phi, uniform, multiplier)), n_iterations, left_out
 
         def infer_some(start: int, stop: int, _: np.ndarray) -> None:
-            room = Group.for_rows(rows.longest, width), room_to_pack(rows.longest, width)
+            own_phi = room_for_own_phi(rows.longest, width) if left_out.theta.size else theta[:0]
+            room = Group.for_rows(rows.longest, width), own_phi
             em_kernels.infer_documents(
                 Index(start), Index(stop), *room, *rows.arrays, *model, theta
             )
 
         run_over_rows(infer_some, rows.work)
-        return theta[:, :n_topics]
 
-    def _count_words(self, topics: Topics) -> tuple[np.ndarray, np.ndarray]:
-        """Return `n_wt` and `n_t`, with their padding."""
-        theta, phi = map(as_rows, topics)
-        width = phi.shape[1]
-        counts = empty_rows(self.n_words, width)
+    def _count_words(self, topics: Topics, counts: np.ndarray) -> np.ndarray:
+        """Fill `counts` with `n_wt`, and return `n_t`. Both have padding."""
+        (theta, phi), width = map(as_rows, topics), counts.shape[1]
         # Subtotals over fixed runs of words add up alike however the words are shared out.
         runs = np.r_[0 : self.n_words : WORDS_PER_SUBTOTAL, self.n_words]
         totals = np.zeros((len(runs) - 1, width), np.float32)
@@ -128,7 +123,7 @@ class Documents:
 
         for first, rows in self._by_word(width):
             run_over_rows(count_some, rows.work[runs], first, rows)
-        return counts, totals.sum(axis=0, dtype=np.float64)
+        return totals.sum(axis=0, dtype=np.float64)
 
     def _by_word(self, width: int) -> list[tuple[int, _Rows]]:
         """Return each shard's first document and its transposed counts."""
@@ -141,35 +136,42 @@ class Documents:
 
 
 class EMEngine:
-    """Offline EM from a given `φ` (words × topics)."""
+    """Offline EM from a given `φ` (words × topics). Passes reuse their memory, which is faster."""
 
     def __init__(
-        self,
-        counts: sp.csr_array,
-        phi: np.ndarray,
-        n_document_passes: int = N_DOCUMENT_PASSES,
+        self, counts: sp.csr_array, phi: np.ndarray, n_document_passes: int = N_DOCUMENT_PASSES
     ) -> None:
-        self.documents = Documents(counts)
-        self._n_document_passes = int(n_document_passes)
-        self._phi = np.ascontiguousarray(phi, np.float32)
-        self._theta: np.ndarray | None = None
+        self.documents, self._n_document_passes = Documents(counts), int(n_document_passes)
+        self.n_topics, self._has_theta = phi.shape[1], False
+        self._theta = empty_rows(counts.shape[0], self.n_topics)
+        self._phi, self._next_phi = empty_rows(*phi.shape), empty_rows(*phi.shape)
+        self._phi[:] = as_rows(phi)
 
     def topics(self) -> Topics:
-        if self._theta is None:
-            self._theta = self.documents.infer(self._phi, None, self._n_document_passes)
-        return Topics(self._theta, self._phi)
+        if not self._has_theta:
+            self._infer(None)
+        return Topics(self._theta[:, : self.n_topics], self._phi[:, : self.n_topics])
 
     def run_pass(self, multiplier: np.ndarray | None) -> None:
-        self._theta = None  # so that its memory can serve the next one
-        self._theta = self.documents.infer(self._phi, multiplier, self._n_document_passes)
-        self._phi = self.documents.next_phi(Topics(self._theta, self._phi))
+        self._infer(multiplier)
+        self.documents.maximise(Topics(self._theta, self._phi), self._next_phi)
+        self._phi, self._next_phi = self._next_phi, self._phi
+
+    def _infer(self, multiplier: np.ndarray | None) -> None:
+        phi, self._has_theta = self._phi[:, : self.n_topics], True
+        self.documents.infer(phi, multiplier, self._n_document_passes, self._theta)
 
 
 def infer_topics(
-    counts: sp.csr_array, phi: np.ndarray, n_iterations: int = N_DOCUMENT_PASSES
+    counts: sp.csr_array,
+    phi: np.ndarray,
+    n_iterations: int = N_DOCUMENT_PASSES,
+    multiplier: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Return `θ` from text alone, with `φ` held fixed. An empty document has the uniform mix."""
-    return Documents(counts).infer(phi, None, int(n_iterations))
+    """Return `θ` with `φ` held fixed. An empty document has the uniform mix."""
+    theta = empty_rows(counts.shape[0], phi.shape[1])
+    Documents(counts).infer(phi, multiplier, int(n_iterations), theta)
+    return theta[:, : phi.shape[1]]
 
 
 def random_phi(n_words: int, n_topics: int, random_state: int | None) -> np.ndarray:
@@ -183,7 +185,6 @@ def _inverse(totals: np.ndarray) -> np.ndarray:
     return np.divide(1, totals, out=np.zeros_like(totals), where=totals > 1e-30).astype(np.float32)
 
 
-def _scale_columns(counts: np.ndarray, smoothing: float, scale: np.ndarray) -> np.ndarray:
+def _scale_columns(counts: np.ndarray, smoothing: float, scale: np.ndarray) -> None:
     added = np.float32(smoothing)
     map_row_blocks(lambda rows: em_kernels.scale_columns(counts[rows], added, scale), len(counts))
-    return counts

@@ -7,7 +7,7 @@
 so the M step is the E step's loop on the transposed counts, with `θ` and `φ` swapped. In both, a
 sparse row has a *mix* and *sums*, and each of its entries names a dense row. A few sparse rows form
 a `Group`: one stream of blocks of four entries, in which a short row costs no mispredicted branch.
-A sweep adds each block to the sums one step after it finds the block's ratios, so the division has
+A sweep adds each block to the sums two steps after it finds the block's ratios, so the division has
 finished and the dense rows are still in the nearest cache.
 
 Matrices come from `simd.as_rows`. Indices are unsigned, which spares Numba's test for negative
@@ -45,10 +45,10 @@ VECTOR = Index(LANES)
 WORDS_PER_SUBTOTAL = 32
 
 _ROWS_PER_GROUP = Index(16)
-_FLOATS_PER_GROUP = Index(4096)  # of packed φ: half of a first-level cache
-_ENTRIES_PER_GROUP = Index(1024)  # in the M step, which packs nothing
-_FLOATS_AHEAD = Index(256)  # over the width, how many blocks ahead a gather prefetches
-_MOST_FLOATS_PREFETCHED = Index(16384)  # a larger group would push itself out of the cache
+_FLOATS_PER_GROUP = Index(4096)  # of φ, in the E step: half of a first-level cache
+_ENTRIES_PER_GROUP = Index(1024)  # in the M step, which reads each dense row once
+_FLOATS_AHEAD = Index(256)  # over the width, how many blocks ahead a sweep prefetches
+_LAG = TWO * BLOCK
 
 
 class Group(NamedTuple):
@@ -81,9 +81,9 @@ class LeftOut(NamedTuple):
     topic_scale: np.ndarray
 
 
-def room_to_pack(longest: int, width: int) -> np.ndarray:
-    """Return room for a group's rows of `φ`, each block's four interleaved vector by vector."""
-    return empty_rows(max(longest, int(_FLOATS_PER_GROUP) // width) + 3, width)
+def room_for_own_phi(longest: int, width: int) -> np.ndarray:
+    """Return a row for each entry of a group of documents."""
+    return empty_rows(max(longest, int(_FLOATS_PER_GROUP) // width) + int(THREE), width)
 
 
 @jit
@@ -114,114 +114,90 @@ def _fill_group(
 
 
 @inlined
-def _gathered(offsets: np.ndarray, j: Index) -> Block:
+def _block_at(group: Group, j: Index) -> Block:
+    offsets = group.offsets
     return offsets[j], offsets[j + ONE], offsets[j + TWO], offsets[j + THREE]
 
 
 @inlined
-def _interleaved(first: Index) -> Block:
-    return first, first + VECTOR, first + TWO * VECTOR, first + THREE * VECTOR
-
-
-@inlined
-def _find_ratios(group: Group, j: Index, dense: np.ndarray, rows: Block, stride: Index) -> None:
-    """Set the ratios of the block at `j`. A dense row's vectors lie `stride` apart."""
-    t, at = group.owners[j // BLOCK], START
-    end = t + Index(group.sums.shape[1])
+def _find_ratios(group: Group, j: Index, dense: np.ndarray) -> None:
+    """Set the ratios of the block at `j`."""
+    mix, rows, t = group.owners[j // BLOCK], _block_at(group, j), START
     p0 = p1 = p2 = p3 = splat(ZERO)
     while True:
         for _ in range(2):
-            shares = load(group.mixes, t)
-            p0 = multiply_add(load(dense, rows[0] + at), shares, p0)
-            p1 = multiply_add(load(dense, rows[1] + at), shares, p1)
-            p2 = multiply_add(load(dense, rows[2] + at), shares, p2)
-            p3 = multiply_add(load(dense, rows[3] + at), shares, p3)
-            t, at = t + VECTOR, at + stride
-        if t == end:
+            shares = load(group.mixes, mix + t)
+            p0 = multiply_add(load(dense, rows[0] + t), shares, p0)
+            p1 = multiply_add(load(dense, rows[1] + t), shares, p1)
+            p2 = multiply_add(load(dense, rows[2] + t), shares, p2)
+            p3 = multiply_add(load(dense, rows[3] + t), shares, p3)
+            t += VECTOR
+        if t == Index(dense.shape[1]):
             break
     divide_by_totals(group.ratios, j, group.counts, (p0, p1, p2, p3), NEGLIGIBLE)
 
 
 @inlined
-def _add_rows(
-    group: Group, j: Index, dense: np.ndarray, rows: Block, stride: Index, later: Block
-) -> None:
-    """Add the block at `j` to its sums. Unless `dense` is packed, prefetch the `later` block."""
-    t, at = group.owners[j // BLOCK], START
-    end = t + Index(group.sums.shape[1])
+def _add_rows(group: Group, j: Index, dense: np.ndarray, ahead: Index) -> None:
+    """Add the block at `j` to its sums. If `ahead`, prefetch the block that many entries on."""
+    mix, rows, t = group.owners[j // BLOCK], _block_at(group, j), START
+    later = _block_at(group, j + ahead)
     r0, r1 = splat(group.ratios[j]), splat(group.ratios[j + ONE])
     r2, r3 = splat(group.ratios[j + TWO]), splat(group.ratios[j + THREE])
     while True:
         for _ in range(2):
-            if stride == VECTOR:
+            if ahead:
                 for k in range(4):
-                    prefetch(dense, later[k] + at)
-            low = multiply_add(load(dense, rows[0] + at), r0, load(group.sums, t))
-            low = multiply_add(load(dense, rows[1] + at), r1, low)
-            high = multiply(load(dense, rows[2] + at), r2)
-            high = multiply_add(load(dense, rows[3] + at), r3, high)
-            store(group.sums, t, add(low, high))
-            t, at = t + VECTOR, at + stride
-        if t == end:
+                    prefetch(dense, later[k] + t)
+            sums = multiply_add(load(dense, rows[0] + t), r0, load(group.sums, mix + t))
+            sums = multiply_add(load(dense, rows[1] + t), r1, sums)
+            sums = multiply_add(load(dense, rows[2] + t), r2, sums)
+            store(group.sums, mix + t, multiply_add(load(dense, rows[3] + t), r3, sums))
+            t += VECTOR
+        if t == Index(dense.shape[1]):
             break
 
 
 @jit
-def _sweep_packed(group: Group, size: Index, packed: np.ndarray, backwards: bool) -> None:
-    width = Index(group.sums.shape[1])
+def _sweep_from_memory(group: Group, size: Index, dense: np.ndarray) -> None:
+    ahead = _LAG + max(_FLOATS_AHEAD // Index(dense.shape[1]) * BLOCK, BLOCK)
+    for j in range(START, size + _LAG, BLOCK):
+        if j < size:
+            _find_ratios(group, j, dense)
+        if j >= _LAG:
+            _add_rows(group, j - _LAG, dense, ahead)
+
+
+@jit
+def _sweep_from_cache(group: Group, size: Index, dense: np.ndarray, backwards: bool) -> None:
     j, step = (size - BLOCK, ~THREE) if backwards else (START, BLOCK)  # ~3 wraps round as −4
-    for done in range(START, size + BLOCK, BLOCK):
+    for done in range(START, size + _LAG, BLOCK):
         if done < size:
-            _find_ratios(group, j, packed, _interleaved(j * width), BLOCK * VECTOR)
-        if done:
-            rows = _interleaved((j - step) * width)
-            _add_rows(group, j - step, packed, rows, BLOCK * VECTOR, rows)
+            _find_ratios(group, j, dense)
+        if done >= _LAG:
+            _add_rows(group, j - _LAG // BLOCK * step, dense, START)
         j += step
 
 
 @jit
-def _sweep_gathered(group: Group, size: Index, dense: np.ndarray) -> None:
-    ahead = max(_FLOATS_AHEAD // Index(group.sums.shape[1]), ONE) * BLOCK
-    for j in range(START, size + BLOCK, BLOCK):
-        if j < size:
-            _find_ratios(group, j, dense, _gathered(group.offsets, j), VECTOR)
-        if j:
-            rows, later = _gathered(group.offsets, j - BLOCK), _gathered(group.offsets, j + ahead)
-            _add_rows(group, j - BLOCK, dense, rows, VECTOR, later)
-
-
-@inlined
-def _pack(group: Group, size: Index, phi: np.ndarray, packed: np.ndarray) -> None:
-    width = Index(phi.shape[1])
-    for j in range(START, size, BLOCK):
-        rows = _gathered(group.offsets, j)
-        for t in range(START, width, VECTOR):
-            for k in range(BLOCK):
-                store(packed, j * width + t * BLOCK + k * VECTOR, load(phi, rows[k] + t))
-
-
-@jit
-def _pack_left_out(
-    group: Group, size: Index, phi: np.ndarray, left_out: LeftOut, packed: np.ndarray
+def _leave_out(
+    group: Group, size: Index, phi: np.ndarray, left_out: LeftOut, own_phi: np.ndarray
 ) -> None:
-    """Pack each document's own `φ`. The group's mixes hold the `θ` that its counts came from."""
+    """Point each entry at its document's own `φ`. The mixes hold the `θ` behind the counts."""
     width, counts = Index(phi.shape[1]), left_out.word_topic_counts
-    for j in range(START, size + BLOCK, BLOCK):
-        if j < size:
-            _find_ratios(group, j, phi, _gathered(group.offsets, j), VECTOR)
-        if j:
-            i = j - BLOCK
-            rows, later = _gathered(group.offsets, i), _gathered(group.offsets, j + BLOCK)
-            mix = group.owners[i // BLOCK]
+    for j in range(START, size, BLOCK):
+        _find_ratios(group, j, phi)
+        mix = group.owners[j // BLOCK]
+        for entry in range(j, j + BLOCK):
+            row, later = group.offsets[entry], group.offsets[entry + _LAG]
+            group.offsets[entry], minus_ratio = entry * width, splat(-group.ratios[entry])
             for t in range(START, width, VECTOR):
-                shares, scale = load(group.mixes, mix + t), load(left_out.topic_scale, t)
-                for k in range(BLOCK):
-                    prefetch(phi, later[k] + t)
-                    prefetch(counts, later[k] + t)
-                    joint, ratio = multiply(load(phi, rows[k] + t), shares), group.ratios[i + k]
-                    others = multiply_add(joint, splat(-ratio), load(counts, rows[k] + t))
-                    smoothed = add(zero_below(others, splat(ZERO)), splat(left_out.smoothing))
-                    store(packed, i * width + t * BLOCK + k * VECTOR, multiply(smoothed, scale))
+                prefetch(phi, later + t)
+                prefetch(counts, later + t)
+                joint = multiply(load(phi, row + t), load(group.mixes, mix + t))
+                others = multiply_add(joint, minus_ratio, load(counts, row + t))
+                smoothed = add(zero_below(others, splat(ZERO)), splat(left_out.smoothing))
+                store(own_phi, entry * width + t, multiply(smoothed, load(left_out.topic_scale, t)))
 
 
 @inlined
@@ -262,7 +238,7 @@ def infer_documents(
     start: Index,
     stop: Index,
     group: Group,
-    packed: np.ndarray,
+    own_phi: np.ndarray,
     indptr: np.ndarray,
     words: np.ndarray,
     counts: np.ndarray,
@@ -278,32 +254,27 @@ def infer_documents(
     `multiplier` has a row for each document, or one row for all.
     """
     width, last_multiplier = Index(phi.shape[1]), Index(len(multiplier) - 1)
-    most_entries = _FLOATS_PER_GROUP // width
+    most_entries, is_left_out = _FLOATS_PER_GROUP // width, len(left_out.theta) > 0
+    dense = own_phi if is_left_out else phi
     while start < stop:
         after, size = _fill_group(group, indptr, words, counts, start, stop, most_entries)
         n_cells = (after - start) * width
-        if len(left_out.theta):
+        if is_left_out:
             for t in range(START, n_cells, VECTOR):
                 store(group.mixes, t, load(left_out.theta, start * width + t))
-            _pack_left_out(group, size, phi, left_out, packed)
-        else:
-            _pack(group, size, phi, packed)
+            _leave_out(group, size, phi, left_out, own_phi)
         for a in range(start, after):
             length = 0.0
             for entry in range(indptr[a], indptr[a + ONE]):
                 length += counts[entry]
             row = min(a, last_multiplier)
             _start_document(group, (a - start) * width, length, uniform, multiplier, row)
-        # Each iteration prefetches a share of the next group's rows.
-        upcoming, is_small = indptr[after], size * width <= _MOST_FLOATS_PREFETCHED
-        share = size // Index(n_iterations) + ONE if is_small else START
         for iteration in range(n_iterations):
-            for entry in range(upcoming, min(upcoming + share, indptr[stop])):
-                for t in range(START, width, VECTOR):
-                    prefetch(phi, words[entry] * width + t)
-            upcoming += share
-            # Turning back starts each sweep on the rows that the last one left in the cache.
-            _sweep_packed(group, size, packed, iteration % 2 == 1)
+            if iteration or is_left_out:
+                # Turning back starts each sweep on the rows that the last one left in the cache.
+                _sweep_from_cache(group, size, dense, iteration % 2 == 1)
+            else:
+                _sweep_from_memory(group, size, dense)
             _update_mixes(group, n_cells)
         for a in range(start, after):
             _finish_document(group, (a - start) * width, uniform, theta, a)
@@ -331,7 +302,7 @@ def count_words(
         for t in range(START, (after - start) * width, VECTOR):
             store(group.mixes, t, load(phi, start * width + t))
             store(group.sums, t, zero)
-        _sweep_gathered(group, size, theta)
+        _sweep_from_memory(group, size, theta)
         for w in range(start, after):
             mix, subtotal = (w - start) * width, w // Index(WORDS_PER_SUBTOTAL) * width
             for t in range(START, width, VECTOR):

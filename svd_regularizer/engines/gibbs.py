@@ -21,6 +21,7 @@ class GibbsEngine:
         n_threads: int | None,
         random_state: int | None,
     ) -> None:
+        self.n_topics = n_topics
         self._chain = GibbsChain(
             counts,
             n_topics=n_topics,

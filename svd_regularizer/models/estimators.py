@@ -72,7 +72,7 @@ class TopicRecommender(Serving, BaseEstimator):
     ) -> Recommender:
         data = Dataset.align(corpus, ratings, parse_users(users), settings.random_state)
         engines = [self._start_engine(data.corpus.counts)]
-        method = start_method(data, engines[0].topics().phi.shape[1], settings, engines[0])
+        method = start_method(data, engines[0].n_topics, settings, engines[0])
         for _ in progress(range(self.n_passes), "Training"):
             engines[0].run_pass(method.step(engines[0].topics))
         # With no name left on the engine or its θ, both are freed before the recommender is built.

@@ -28,6 +28,15 @@ def test_the_numba_engine_equals_bigartm(demo, tau):
     np.testing.assert_allclose(ours.predict_proba(*pairs), theirs.predict_proba(*pairs), atol=1e-3)
 
 
+def test_the_default_method_trains_alike_on_both_engines(demo):
+    ours, theirs = (
+        SVDARTM(n_topics=8, n_passes=6, tau=2, engine=engine).fit(*demo)
+        for engine in ("numba", "bigartm")
+    )
+    np.testing.assert_allclose(ours.topic_word_, theirs.topic_word_, atol=1e-4)
+    np.testing.assert_allclose(ours.doc_topic_, theirs.doc_topic_, atol=1e-3)
+
+
 @given(arrays("f", array_shapes(min_dims=2, max_dims=2, max_side=40), elements=st.integers(-9, 9)))
 def test_matrix_bytes_equal_protobufs(matrix):
     config = artm.messages.SmoothSparseThetaConfig()

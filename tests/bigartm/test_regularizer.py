@@ -130,8 +130,8 @@ def test_batch_order_and_processors_do_not_matter(new_model, new_svd, batches):
     assert not differ(one, fitted(new_model(new_svd(), num_processors=3), backwards))
 
 
-def test_stale_copies_in_the_theta_cache_are_not_used(demo, new_model, new_svd, batches, tmp_path):
-    svd = new_svd(tau=0)
+def test_stale_copies_in_the_theta_cache_are_not_used(demo, new_model, batches, tmp_path):
+    svd = SVDRegularizer(demo.ratings, tau=0, method="paper")
     model = fitted(new_model(svd), batches, 1)
     fitted(model, write_batches(demo.items, tmp_path), 30)
     assert model.get_theta().shape[1] == 2 * len(demo.items)

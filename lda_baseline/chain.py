@@ -90,18 +90,18 @@ class GibbsChain:
         self._doc_lengths = counts.sum(axis=1).astype(np.int64)
         mean_length = self._doc_lengths.sum() / np.count_nonzero(self._doc_lengths)
         n_shards = min(count_shards(self._doc_lengths), count_visits(mean_length, self.n_topics))
-        self._grid: list[list[Any]] = cut_into_blocks(counts, n_shards)
+        self._grid: list[Any] = cut_into_blocks(counts, n_shards)
         del counts  # makes room for the tables
         self._random = _generator(random_state)
         self._doc_topic, word_topic = self._draw_topics(n_docs, n_words)
         self._totals = word_topic.sum(axis=0, dtype=np.int32)
-        self._sampler = (
+        self._sampler: Any = (
             DenseSampler(word_topic)
             if is_dense(self.n_topics, mean_length)
             else SparseSampler(word_topic, self.n_topics)
         )
         for blocks in self._grid:
-            blocks[:] = [self._sampler.arrange(block, n_words) for block in blocks]
+            blocks[:] = map(partial(self._sampler.arrange, n_words=n_words), blocks)
 
     def _draw_topics(self, n_docs: int, n_words: int) -> tuple[np.ndarray, np.ndarray]:
         """Give each token a random topic, and return `n_at` and `n_wt` in rows of whole vectors."""
@@ -186,9 +186,8 @@ class GibbsChain:
     def topic_word(self) -> np.ndarray:
         """Return φ = (n_wt + β) / (n_t + Wβ), float32 of shape (n_topics, n_words)."""
         phi = np.add(self.word_topic_counts.T, self.beta, dtype=np.float32, order="C")
-        phi /= (self._totals[: self.n_topics] + phi.shape[1] * self.beta).astype(np.float32)[
-            :, None
-        ]
+        masses = self._totals[: self.n_topics, None] + phi.shape[1] * self.beta
+        phi /= masses.astype(np.float32)
         return phi
 
     def tokens(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

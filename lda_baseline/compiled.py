@@ -4,7 +4,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ Result = TypeVar("Result")
 
 # Everything that lets loops vectorise, but not `nnan` or `ninf`, which would hide a NaN.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+_MOST_THREADS = 1024  # each starts only when all the others are busy
 _CACHED = "Later runs load them from a cache."
 _NOT_CACHED = "To keep them for later runs, set NUMBA_CACHE_DIR to a folder that can be written."
 
@@ -71,7 +72,7 @@ def thread_count(n_threads: int | None) -> int:
 def map_in_threads(
     function: Callable[[Task], Result], tasks: Iterable[Task], n_threads: int
 ) -> list[Result]:
-    """Return `function` of each task, in order. The pool is short-lived, so a fork is safe."""
+    """Return `function` of each task, in order. The calling thread takes its share."""
     waiting = deque(enumerate(tasks))
     n_helpers = min(n_threads, len(waiting)) - 1
     if n_helpers < 1:
@@ -89,9 +90,18 @@ def map_in_threads(
         finally:
             waiting.clear()  # after an error or Ctrl-C, the others take nothing new
 
-    with ThreadPoolExecutor(n_helpers) as pool:
-        helpers = [pool.submit(work) for _ in range(n_helpers)]
+    helpers = [_pool(os.getpid()).submit(work) for _ in range(n_helpers)]
+    try:
         work()
-    for helper in helpers:
+    finally:
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
         helper.result()
     return results
+
+
+@cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """Starting threads can take as long as a task. A forked child has none, so it makes its own."""
+    return ThreadPoolExecutor(_MOST_THREADS, "svd-regularizer")

@@ -212,11 +212,11 @@ def _sample(
                 for peer in range(token + ONE, stop):
                     totals[topics[peer]] += 1
                 if budget < np.log((float32(totals[new]) + mass) * inverses[new]):
-                    for t in range(n_topics):
-                        in_topic = (word_topic[word, t] + beta) / (totals[t] + mass)
-                        scores[t] = (doc_topic[doc, t] + alpha) * in_topic
+                    for k in range(n_topics):
+                        in_topic = (word_topic[word, k] + beta) / (totals[k] + mass)
+                        scores[k] = (doc_topic[doc, k] + alpha) * in_topic
                         if tangents is None:
-                            scores[t] *= tilt[doc * tilt_step, t]
+                            scores[k] *= tilt[doc * tilt_step, k]
                     share = uniform(seed, n_drawn)
                     if tangents is None:
                         new = draw(scores, share)

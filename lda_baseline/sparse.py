@@ -153,11 +153,11 @@ def _sample(
             target = uniform(seed, n_drawn) * (own + beta * bound + others) - own
             new, new_slot = old, old_slot
             if target >= others:
-                running, t = splat(nothing), ZERO
-                while t < width:
-                    running = add(running, load(factors, t))
-                    store(sums, width + t, running)
-                    t = rolled(t + STRIDE)
+                running, at = splat(nothing), ZERO
+                while at < width:
+                    running = add(running, load(factors, at))
+                    store(sums, width + at, running)
+                    at = rolled(at + STRIDE)
                 all_lanes = running_totals(running)
                 bound = lane_of(all_lanes, LAST_LANE)
                 smoothing = beta * bound

@@ -117,7 +117,7 @@ def _entries(ratings: pd.DataFrame, user_ids: pd.Index, item_ids: pd.Index) -> E
 
 def _check_in_common(known: pd.Index, rated: pd.Series, kind: str, place: str) -> None:
     rated_ids = as_index(rated.unique())
-    if not rated_ids.isin(known).any():
+    if (rows_of(known, rated_ids) < 0).all():
         raise ValueError(
             f"The ratings have no {kind} id in common with {place}: they name "
             f"{examples(rated_ids)}, and {place} has {examples(known)}. Use the same ids, of the "

@@ -10,6 +10,7 @@ from io import BytesIO
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from svd_regularizer.data.lines import bad_line, read_lines, suffix_of
@@ -110,7 +111,7 @@ def _read_rows(path: Path, n_above: int, separator: str, *, quoted: bool) -> pd.
     header = [name.strip().removeprefix("#").strip() for name in next(rows)[1]]
     width, chunks = len(header), []
     while True:
-        numbers, cells = [], []
+        numbers, cells = list[int](), list[str]()
         for number, row in islice(rows, _ROWS_PER_CHUNK):
             if len(row) != width:
                 if len(row) == 1 and row[0].strip("` "):  # ``` ends a block pasted from Markdown
@@ -121,9 +122,9 @@ def _read_rows(path: Path, n_above: int, separator: str, *, quoted: bool) -> pd.
                     raise bad_line(path, number, f"{problem}around a cell with {separator!r}.")
                 row = (row * (len(row) > 1) + [""] * width)[:width]
             numbers.append(number)
-            cells.append(row)
-        chunk = pd.DataFrame(cells, index=numbers, columns=range(width), dtype="string")
-        chunk = chunk.apply(lambda column: column.str.strip())
+            cells += row  # a list of lists would keep the garbage collector busy
+        flat = pd.Series(cells, dtype="string").str.strip().array
+        chunk = pd.DataFrame({n: flat[n::width] for n in range(width)}, np.array(numbers, int))
         is_empty = chunk == ""
         is_header_again = (chunk == header).all(axis=1)
         chunks.append(chunk.mask(is_empty)[~is_empty.all(axis=1) & ~is_header_again])

@@ -14,7 +14,7 @@ Matrices come from `simd.as_rows`. Indices are unsigned, which spares Numba's te
 ones, and no kernel takes a view, whose reference count the threads would fight over.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -202,7 +202,7 @@ def _leave_out(
 
 @inlined
 def _start_document(
-    group: Group, mix: Index, length: float, uniform: np.ndarray, multiplier: np.ndarray, row: Index
+    group: Group, mix: Index, length: Any, uniform: np.ndarray, multiplier: np.ndarray, row: Index
 ) -> None:
     """The ratios undo any scale of `θ`, so dividing by the length can stand in for normalising."""
     width, scale = Index(uniform.shape[1]), splat(UNIT / max(length, NEGLIGIBLE))

@@ -42,8 +42,8 @@ lint: .venv/has-lint ## Run ruff and mypy
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-bench: .venv/has-bigartm .venv/has-bench ## Time the engines beside BigARTM and tomotopy [ITEMS=…]
-	$(BIN)/python -m benchmarks $(if $(ITEMS),"$(ITEMS)")
+bench: .venv/has-bigartm .venv/has-bench ## Time the product beside its peers; see docs/speed.md
+	$(BIN)/python -m benchmarks $(OPTIONS)
 
 clean: ## Remove the environments
 	rm -rf .venv .venv-bigartm10

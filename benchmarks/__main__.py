@@ -1,50 +1,146 @@
-"""`python -m benchmarks [ITEMS]` times the engines on a corpus, or on a synthetic one."""
+"""Time the product beside its peers. A figure is the median of some rounds, and their range."""
 
-import sys
+import runpy
+from argparse import Namespace
+from collections.abc import Callable
+from functools import cached_property
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
-from benchmarks.em import compare_passes
-from benchmarks.gibbs import compare_sweeps
+from benchmarks import apart, em, fold_in, gibbs, growth, memory, plugin, recommenders, supervised
+from benchmarks.generated import generate
+from benchmarks.timing import shown, table_of
+from experiments.common import load_data, make_parser
+from svd_regularizer import SVDARTM, demo_data
+from svd_regularizer.comparison.sources import Source
+from svd_regularizer.comparison.splits import Split, split_at_random
 from svd_regularizer.data.corpus import Corpus, as_corpus
-from svd_regularizer.data.files import read_items
+from svd_regularizer.data.lines import read_lines
+from svd_regularizer.data.ratings import parse_ratings
+
+_THREADS = 1, 2
 
 
-def synthetic_corpus(n_documents: int = 20_000, n_words: int = 20_000, length: int = 40) -> Corpus:
-    """Return documents that each draw on three of a hundred topics, each a Zipf law."""
-    rng = np.random.default_rng(0)
-    rows = np.repeat(np.arange(n_documents), length)
-    topics = rng.integers(100, size=(n_documents, 3))[rows, rng.integers(3, size=len(rows))]
-    ranks = (n_words ** rng.random(len(rows))).astype(int)
-    columns = (ranks + topics * (n_words // 100)) % n_words
-    counts = sp.csr_array((np.ones(len(rows)), (rows, columns)), shape=(n_documents, n_words))
-    return Corpus(counts, [f"w{n}" for n in range(n_words)])
+class Benchmarks:
+    def __init__(self, options: Namespace) -> None:
+        self._options, self._rounds = options, options.rounds
+
+    def em(self) -> pd.DataFrame:
+        """An EM pass, against BigARTM's"""
+        return self._cells(em.compare_passes, "BigARTM / ours", "pass, s")
+
+    def gibbs(self) -> pd.DataFrame:
+        """A Gibbs sweep, against tomotopy's"""
+        return self._cells(
+            lambda corpus, *cell: gibbs.compare_sweeps(corpus.counts, *cell),
+            "tomotopy / ours",
+            "sweep, s",
+        )
+
+    def supervised(self) -> pd.DataFrame:
+        """SupervisedLDA, against tomotopy's SLDAModel"""
+        if self._options.responses:
+            texts = pd.read_csv(self._options.responses)
+        else:  # synthetic: each text's share of likes
+            items, ratings, _ = demo_data()
+            texts = items.merge(ratings.groupby("item_id", as_index=False)["rating"].mean())
+        rows = {
+            cell: supervised.compare_supervised(texts["text"], texts["rating"], *cell, self._rounds)
+            for cell in product(self._options.topics, _THREADS)
+        }
+        return table_of(rows).rename_axis(["topics", "threads"])
+
+    def plugin(self) -> pd.DataFrame:
+        """BigARTM with the plugin at 128 topics, and writing its batches"""
+        corpus, like_from = as_corpus(self._source.items), self._options.like_from
+        rows = {
+            n: plugin.compare_plugin(corpus, self._source.ratings, like_from, n, self._rounds)
+            for n in _THREADS
+        }
+        rows[1] |= plugin.compare_batches(corpus, self._rounds)
+        return table_of(rows).rename_axis("threads").T
+
+    def recommenders(self) -> pd.DataFrame:
+        """Training and serving, against other recommenders"""
+        file, _, name = (self._options.rival or "").rpartition(":")
+        rival = runpy.run_path(file)[name] if file else None
+        return table_of({"": recommenders.compare_recommenders(self._split, rival, self._rounds)}).T
+
+    def updates(self) -> pd.DataFrame:
+        """Recall after add_items and add_ratings, against a refit's"""
+        return fold_in.compare_with_refit(self._split)
+
+    def growth(self) -> pd.DataFrame:
+        """Each step on small and large synthetic data"""
+        return growth.measure_growth(self._rounds)
+
+    def memory(self) -> pd.DataFrame:
+        """Peak memory in GB, at 128 topics"""
+        return pd.DataFrame({name: memory.measure_memory(c) for name, c in self._corpora.items()})
+
+    def compilation(self) -> pd.DataFrame:
+        """Compilation, which no other figure includes"""
+        return apart.measure_compilation()
+
+    def scale(self) -> pd.DataFrame:
+        """A million synthetic texts at 128 topics, and a tenth of that"""
+        return apart.measure_scale()
+
+    def _cells(self, compare: Callable[..., Any], ratio: str, time: str) -> pd.DataFrame:
+        rows = {
+            (name, *cell): compare(corpus, *cell, self._rounds)
+            for name, corpus in self._corpora.items()
+            for cell in product(self._options.topics, _THREADS)
+        }
+        for (name, n_topics, n_threads), row in rows.items():
+            if n_threads > 1:
+                row["1 thread / these"] = rows[name, n_topics, 1][time] / row[time]
+        mean = np.exp(np.mean([np.log(row[ratio].median()) for row in rows.values()]))
+        print(f"{ratio}, geometric mean: {mean:.3g}")
+        return table_of(rows).rename_axis(["texts", "topics", "threads"])
+
+    @cached_property
+    def _source(self) -> Source:
+        if self._options.data or self._options.items:
+            return load_data(self._options)
+        return Source("synthetic", *generate(8000, n_words=20_000), None)
+
+    @cached_property
+    def _corpora(self) -> dict[str, Corpus]:
+        corpora = {self._source.name: as_corpus(self._source.items)}
+        for path in self._options.texts:
+            lines = pd.DataFrame({"text": read_lines(path)})
+            corpora[path.parent.name] = as_corpus(lines.assign(item_id=lines.index))
+        return corpora
+
+    @cached_property
+    def _split(self) -> Split:
+        source = self._source
+        ratings = parse_ratings(source.ratings, self._options.like_from)
+        return split_at_random(source.items, ratings, source.users, 0)
 
 
 def main() -> None:
-    name = sys.argv[1] if sys.argv[1:] else "synthetic"
-    corpus = as_corpus(read_items(Path(name))) if sys.argv[1:] else synthetic_corpus()
-    rows = {}
-    for n_topics in (32, 128):
-        for n_threads in (1, 2):
-            em = compare_passes(corpus, n_topics, n_threads, n_passes=5)
-            gibbs = compare_sweeps(corpus.counts, n_topics, n_threads, n_sweeps=30)
-            rows[n_topics, n_threads] = {
-                "EM pass, s": em["ours"],
-                "BigARTM / ours": em["bigartm"] / em["ours"],
-                "largest φ difference": em["difference"],
-                "exchange / BigARTM pass": em["exchange"] / em["bigartm"],
-                "Gibbs sweep, s": gibbs["ours_seconds"],
-                "tomotopy / ours": gibbs["tomotopy_seconds"] / gibbs["ours_seconds"],
-                "log-likelihood, ours / tomotopy": gibbs["ours_log_likelihood"]
-                / gibbs["tomotopy_log_likelihood"],
-                "tilted / plain sweep": gibbs["tilted_seconds"] / gibbs["ours_seconds"],
-            }
-    table = pd.DataFrame(rows).rename_axis(columns=["topics", "threads"])
-    print(f"{name}: {corpus}\n{table.to_string(float_format='{:.3g}'.format)}")
+    parts = [name for name in vars(Benchmarks) if not name.startswith("_")]
+    parser = make_parser(__doc__)
+    parser.add_argument("--only", nargs="+", choices=parts, help="by default, all but scale")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--topics", type=int, nargs="+", default=[32, 128, 512])
+    parser.add_argument("--texts", type=Path, nargs="+", default=[], help="one text on each line")
+    parser.add_argument("--responses", type=Path, help="a CSV file with text and rating")
+    parser.add_argument("--rival", metavar="FILE:CLASS", help="a recommender to time beside ours")
+    options = parser.parse_args()
+    SVDARTM(n_topics=8).fit(*demo_data(300, 200)).recommend()  # compiles
+    benchmarks = Benchmarks(options)
+    for name in options.only or [part for part in parts if part != "scale"]:
+        measure = getattr(benchmarks, name)
+        print(f"\n{measure.__doc__}", flush=True)
+        print(measure().map(shown).to_string(), flush=True)
 
 
-main()
+if __name__ == "__main__":
+    main()

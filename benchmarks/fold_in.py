@@ -2,11 +2,9 @@
 
 import pandas as pd
 
-from experiments.common import load_data, make_parser
 from svd_regularizer import SVDARTM, Corpus
 from svd_regularizer.comparison.metrics import LIST_LENGTH, list_metrics
-from svd_regularizer.comparison.splits import Task, split_at_random
-from svd_regularizer.data.ratings import parse_ratings
+from svd_regularizer.comparison.splits import Split, Task
 
 
 def recall(model: SVDARTM, task: Task, user_ids: pd.Series) -> float:
@@ -15,11 +13,7 @@ def recall(model: SVDARTM, task: Task, user_ids: pd.Series) -> float:
     return list_metrics(likes, lists)[f"recall@{LIST_LENGTH}"].mean()
 
 
-def main() -> None:
-    options = make_parser(__doc__).parse_args()
-    source = load_data(options)
-    ratings = parse_ratings(source.ratings, options.like_from)
-    split = split_at_random(source.items, ratings, source.users, 0)
+def compare_with_refit(split: Split) -> pd.DataFrame:
     items, ratings = split.items, split.ratings
     warm, new = split.tasks["warm items"], split.tasks["new items"]
     refit, everyone = SVDARTM().fit(items, ratings), ratings["user_id"]
@@ -37,7 +31,4 @@ def main() -> None:
         "add_ratings": [recall(model, warm, late) for model in (with_users, refit)],
     }
     table = pd.DataFrame(found, index=["added", "refitted"]).T
-    print(table.assign(share=table["added"] / table["refitted"]).round(3))
-
-
-main()
+    return table.assign(share=table["added"] / table["refitted"])

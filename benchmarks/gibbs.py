@@ -7,22 +7,19 @@ import numpy as np
 import scipy.sparse as sp
 import tomotopy
 
-from benchmarks.timing import Spread, take_turns
+from benchmarks.timing import Figures, take_turns
 from lda_baseline import GibbsChain
 from lda_baseline.chain import log_joint
+from svd_regularizer.engines.gibbs import SWEEPS_PER_PASS
 
 ALPHA, BETA = 0.1, 0.01
-_SWEEPS_PER_ROUND = 5
 
 
-def compare_sweeps(
-    counts: sp.csr_array, n_topics: int, n_threads: int, n_rounds: int
-) -> dict[str, Spread | float]:
-    """Run a plain chain, a tilted one and tomotopy's from random starts, five sweeps a round.
+def compare_sweeps(counts: sp.csr_array, n_topics: int, n_threads: int, n_rounds: int) -> Figures:
+    """Run a plain chain, a tilted one and tomotopy's from random starts, ten sweeps a round.
 
-    Set-up and compilation are not timed. Ours are called one sweep at a time, so each tilted sweep
-    checks its tilt. The tilt is mild, so that its chain does comparable work. The log-likelihood
-    is log p(words, topics) after the last round.
+    A round is a pass of `SVDLDA`, which checks its tilt once. The tilt is mild, so that its chain
+    does comparable work. The log-likelihood is log p(words, topics) after the last round.
     """
     # tomotopy drops empty documents and unused words, which would change its W.
     counts = sp.csr_array(counts).astype(np.int64)
@@ -40,17 +37,16 @@ def compare_sweeps(
         theirs.add_doc(words)
     train(theirs, 0, n_threads)
 
-    sweeps = range(_SWEEPS_PER_ROUND)
     work = {
-        "plain": lambda: [plain.sweep() for _ in sweeps],
-        "tilted": lambda: [tilted.sweep(tilt) for _ in sweeps],
-        "tomotopy": lambda: train(theirs, len(sweeps), n_threads),
+        "plain": lambda: plain.sweep(None, SWEEPS_PER_PASS),
+        "tilted": lambda: tilted.sweep(tilt, SWEEPS_PER_PASS),
+        "tomotopy": lambda: train(theirs, SWEEPS_PER_PASS, n_threads),
     }
     seconds = take_turns(work, n_rounds)
     return {
-        "sweep, s": Spread.of(seconds["plain"] / len(sweeps)),
-        "tomotopy / ours": Spread.of(seconds["tomotopy"] / seconds["plain"]),
-        "tilted / plain": Spread.of(seconds["tilted"] / seconds["plain"]),
+        "sweep, s": seconds["plain"] / SWEEPS_PER_PASS,
+        "tomotopy / ours": seconds["tomotopy"] / seconds["plain"],
+        "tilted / plain": seconds["tilted"] / seconds["plain"],
         "log-likelihood, ours / tomotopy": plain.log_likelihood() / _log_likelihood(theirs),
     }
 

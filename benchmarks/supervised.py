@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 import tomotopy
 from sklearn.feature_extraction.text import CountVectorizer
@@ -12,7 +13,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 
 from benchmarks.gibbs import ALPHA, BETA, train, word_lists
-from benchmarks.timing import Spread, take_turns
+from benchmarks.timing import Figures, take_turns
 from lda_baseline import LDA, SupervisedLDA
 
 N_SWEEPS = 200
@@ -20,7 +21,7 @@ N_SWEEPS = 200
 
 def compare_supervised(
     texts: Sequence[str], y: Sequence[float], n_topics: int, n_threads: int, n_rounds: int
-) -> dict[str, Spread | float]:
+) -> Figures:
     """Fit each model on four fifths of the texts, with a new seed each round, and score the rest.
 
     Our time is the whole of `fit`. tomotopy's leaves out adding the documents.
@@ -43,10 +44,10 @@ def compare_supervised(
     seconds = take_turns(work, n_rounds)
     unsupervised = make_pipeline(LDA(**settings), RidgeCV(np.logspace(-3, 2, 6))).fit(counts, y)
     return {
-        "fit, s": Spread.of(seconds["ours"]),
-        "tomotopy / ours": Spread.of(seconds["tomotopy"] / seconds["ours"]),
-        "R², ours": Spread.of(r2_score(new_y, model.predict(new_counts)) for model in ours),
-        "R², tomotopy": Spread.of(
+        "fit, s": seconds["ours"],
+        "tomotopy / ours": seconds["tomotopy"] / seconds["ours"],
+        "R², ours": pd.Series(r2_score(new_y, model.predict(new_counts)) for model in ours),
+        "R², tomotopy": pd.Series(
             r2_score(new_y, _their_predictions(model, new_counts, n_threads)) for model in theirs
         ),
         "R², LDA then ridge": float(r2_score(new_y, unsupervised.predict(new_counts))),

@@ -1,26 +1,13 @@
 """Timing side by side: rivals take turns, so that a noisy machine slows them alike."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 Work = Callable[[], object]
-
-
-class Spread(NamedTuple):
-    median: float
-    lowest: float
-    highest: float
-
-    @classmethod
-    def of(cls, rounds: Iterable[float]) -> "Spread":
-        return cls(*np.percentile(list(rounds), [50, 0, 100]).tolist())
-
-    def __str__(self) -> str:
-        return f"{self.median:.3g} ({self.lowest:.3g}–{self.highest:.3g})"
+Figures = dict[str, Any]  # a Series holds one value for each round
 
 
 def seconds(work: Work) -> float:
@@ -33,3 +20,17 @@ def take_turns(work: Mapping[str, Work], n_rounds: int) -> pd.DataFrame:
     """Return seconds, with a row for each round and a column for each rival."""
     rounds = [[seconds(step) for step in work.values()] for _ in range(n_rounds)]
     return pd.DataFrame(rounds, columns=list(work))
+
+
+def shown(figure: Any) -> str:
+    """Return rounds as their median and range."""
+    if isinstance(figure, pd.Series):
+        return f"{figure.median():.3g} ({figure.min():.3g}–{figure.max():.3g})"
+    return f"{figure:.4g}" if isinstance(figure, float) else str(figure)
+
+
+def table_of(rows: Mapping[Any, Figures]) -> pd.DataFrame:
+    texts = {
+        key: pd.Series({name: shown(f) for name, f in row.items()}) for key, row in rows.items()
+    }
+    return pd.DataFrame(texts).T.fillna("")

@@ -42,7 +42,7 @@ def as_texts(items: pd.DataFrame | Corpus) -> pd.DataFrame:
         texts = map(" ".join, np.split(words, counts.sum(axis=1).cumsum()[:-1]))
         return pd.DataFrame({"item_id": items.item_ids, "text": list(texts)})
     item_ids, texts = item_texts(items)
-    return pd.DataFrame({"item_id": item_ids, "text": texts})
+    return pd.DataFrame({"item_id": item_ids, "text": texts.array})
 
 
 def compare_recommenders(split: Split, rival: type | None, n_rounds: int) -> Figures:

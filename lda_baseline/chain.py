@@ -95,13 +95,10 @@ class GibbsChain:
         self._random = _generator(random_state)
         self._doc_topic, word_topic = self._draw_topics(n_docs, n_words)
         self._totals = word_topic.sum(axis=0, dtype=np.int32)
-        self._sampler: Any = (
-            DenseSampler(word_topic)
-            if is_dense(self.n_topics, mean_length)
-            else SparseSampler(word_topic, self.n_topics)
-        )
+        kind: Any = DenseSampler if is_dense(self.n_topics, mean_length) else SparseSampler
+        self._sampler = kind(word_topic, self.n_topics)
         for blocks in self._grid:
-            blocks[:] = map(partial(self._sampler.arrange, n_words=n_words), blocks)
+            blocks[:] = [kind.arrange(block, n_words) for block in blocks]
 
     def _draw_topics(self, n_docs: int, n_words: int) -> tuple[np.ndarray, np.ndarray]:
         """Give each token a random topic, and return `n_at` and `n_wt` in rows of whole vectors."""
@@ -121,7 +118,7 @@ class GibbsChain:
 
     @property
     def word_topic_counts(self) -> np.ndarray:
-        return _read_only(self._sampler.word_topic_counts(self.n_topics))
+        return _read_only(self._sampler.word_topic_counts())
 
     @property
     def doc_lengths(self) -> np.ndarray:

@@ -58,11 +58,11 @@ class Groups(NamedTuple):
 class DenseSampler:
     """Holds `n_wt` as a matrix, and resamples `Groups`."""
 
-    def __init__(self, word_topic: np.ndarray) -> None:
-        self._word_topic = word_topic
+    def __init__(self, word_topic: np.ndarray, n_topics: int) -> None:
+        self._word_topic, self._n_topics = word_topic, n_topics
 
-    def word_topic_counts(self, n_topics: int) -> np.ndarray:
-        return self._word_topic[:, :n_topics].copy()
+    def word_topic_counts(self) -> np.ndarray:
+        return self._word_topic[:, : self._n_topics].copy()
 
     @staticmethod
     def arrange(block: Block, n_words: int) -> Groups:

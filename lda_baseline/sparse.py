@@ -49,10 +49,10 @@ class SparseSampler:
         slots = np.arange(used.nnz) + np.repeat(firsts[:-1] - used.indptr[:-1], sizes)
         self._topics[slots], self._counts[slots] = used.indices, used.data
 
-    def word_topic_counts(self, n_topics: int) -> np.ndarray:
-        shape = len(self._sizes), n_topics + 1
+    def word_topic_counts(self) -> np.ndarray:
+        shape = len(self._sizes), self._n_topics + 1
         slots = sp.csr_array((self._counts, self._topics, self._firsts), shape)
-        return slots.toarray()[:, :n_topics]
+        return slots.toarray()[:, :-1]
 
     @staticmethod
     def arrange(block: Block, n_words: int) -> Block:

@@ -56,3 +56,15 @@ def test_no_pull_can_zero_a_topic_or_overflow(to_multiplier):
     assert np.isfinite(multiplier).all()
     assert (multiplier - 1 > -1).all()  # as BigARTM receives it
     assert (multiplier[2] == 1).all()
+
+
+def test_long_documents_and_several_shards_equal_the_naive_twin(monkeypatch):
+    monkeypatch.setattr("svd_regularizer.engines.em._FLOATS_PER_SHARD", 7 * 64)
+    rng = np.random.default_rng(0)
+    counts, phi = rng.poisson(rng.random((20, 1)) ** 3 * 5, (20, 1100)), random_phi(1100, 40, 0)
+    engine = EMEngine(sp.csr_array(counts, dtype="f"), phi, 3)
+    for _ in range(2):
+        engine.run_pass(None)
+        theta, phi = naive.em_pass(counts, phi, 3, 1)
+    np.testing.assert_allclose(engine.topics().theta, theta, atol=1e-5)
+    np.testing.assert_allclose(engine.topics().phi, phi, atol=1e-6)

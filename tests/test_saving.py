@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from svd_regularizer import SVDARTM, demo_data, load
+from svd_regularizer.models.saving import VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SAVED = FIXTURES / "format-1-default.npz"
@@ -42,11 +43,12 @@ def test_a_loaded_model_answers_identically(demo, tmp_path, method, likes_only):
         pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
 
 
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
 @pytest.mark.parametrize("method", ["default", "paper"])
-def test_models_saved_in_format_1_still_open(method):
+def test_models_saved_in_every_format_still_open(method, version):
     """The files were fitted on `demo_data(60, 40)`. Never regenerate them."""
-    model = load(FIXTURES / f"format-1-{method}.npz")
-    expected = pd.read_csv(FIXTURES / f"format-1-{method}.csv")
+    model = load(FIXTURES / f"format-{version}-{method}.npz")
+    expected = pd.read_csv(FIXTURES / f"format-{version}-{method}.csv")
     lists = model.recommend(expected["user_id"].unique(), k=3)
     odds = model.predict_proba(lists["user_id"], lists["item_id"])
     pd.testing.assert_frame_equal(lists.assign(probability=odds), expected, atol=1e-4)

@@ -146,14 +146,14 @@ def count_like(items: Items, known: Corpus) -> Corpus:
     return known.with_counts(counts, item_ids)
 
 
-def item_texts(items: pd.DataFrame) -> tuple[pd.Index, list[str]]:
+def item_texts(items: pd.DataFrame) -> tuple[pd.Index, pd.Series]:
     """Return a table's ids, and each item's title and text as one string."""
     items = find_columns(items, "items", ["item_id"], ["text", "title"])
     if "title" not in items or len(items.columns) > 2:  # another column may be the real text
         find_columns(items, "items", ["text"])
     parts = [items[name].astype("string").fillna("") for name in ("title", "text") if name in items]
     texts = parts[0] if len(parts) == 1 else parts[0] + "\n" + parts[1]
-    return unique_ids(items["item_id"], "items"), texts.tolist()
+    return unique_ids(items["item_id"], "items"), texts
 
 
 def move_columns(counts: sp.csr_array, new_columns: np.ndarray, n_columns: int) -> sp.csr_array:

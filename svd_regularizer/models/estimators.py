@@ -1,7 +1,7 @@
 """SVD-ARTM and SVD-LDA as scikit-learn estimators."""
 
 from dataclasses import fields, replace
-from typing import Self
+from typing import Self, TypeAlias
 
 import pandas as pd
 import scipy.sparse as sp
@@ -25,6 +25,8 @@ from svd_regularizer.models.settings import Settings, Tau, check_choice
 from svd_regularizer.models.training import start_method
 from svd_regularizer.threads import using_threads
 
+Ratings: TypeAlias = pd.DataFrame | sp.sparray
+
 
 class TopicRecommender(Serving, BaseEstimator):
     """What the estimators share: all but the topic engine."""
@@ -35,9 +37,7 @@ class TopicRecommender(Serving, BaseEstimator):
     tokenizer: Tokenizer | None
     stop_words: StopWords
 
-    def fit(
-        self, items: Items, ratings: pd.DataFrame | sp.sparray, users: pd.DataFrame | None = None
-    ) -> Self:
+    def fit(self, items: Items, ratings: Ratings, users: pd.DataFrame | None = None) -> Self:
         """Train topics and the SVD together, from the start.
 
         Parameters
@@ -52,6 +52,17 @@ class TopicRecommender(Serving, BaseEstimator):
         """
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
         self._check_engine()
+        with using_threads(settings.n_threads):
+            model = self._train(items, ratings, users, settings).model_
+        self.model_ = replace(model, like_from=self.like_from)
+        return self
+
+    def _check_engine(self) -> None:
+        check_positive_integers(n_topics=self.n_topics, n_passes=self.n_passes)
+
+    def _read(
+        self, items: Items, ratings: Ratings, settings: Settings
+    ) -> tuple[Corpus, pd.DataFrame]:
         table = None if sp.issparse(ratings) else parse_ratings(ratings, self.like_from)
         corpus = as_corpus(items, self.tokenizer, self.stop_words)
         check_has_words(corpus.counts)
@@ -59,18 +70,14 @@ class TopicRecommender(Serving, BaseEstimator):
             table = parse_ratings(ratings_from_matrix(ratings, corpus.item_ids), self.like_from)
         n_users, n_factors = table["user_id"].nunique(), settings.n_factors or 32
         check_training_fits(corpus.counts.shape, self.n_topics, n_users, n_factors)
-        with using_threads(settings.n_threads):
-            model = self._train(corpus, table, users, settings).model_
-        self.model_ = replace(model, like_from=self.like_from)
-        return self
-
-    def _check_engine(self) -> None:
-        check_positive_integers(n_topics=self.n_topics, n_passes=self.n_passes)
+        return corpus, table
 
     def _train(
-        self, corpus: Corpus, ratings: pd.DataFrame, users: pd.DataFrame | None, settings: Settings
+        self, items: Items, ratings: Ratings, users: pd.DataFrame | None, settings: Settings
     ) -> Recommender:
-        data = Dataset.align(corpus, ratings, parse_users(users), settings.random_state)
+        data = Dataset.align(
+            *self._read(items, ratings, settings), parse_users(users), settings.random_state
+        )
         engines = [self._start_engine(data.corpus.counts)]
         method = start_method(data, engines[0].n_topics, settings, engines[0])
         for _ in progress(range(self.n_passes), "Training"):
@@ -163,14 +170,15 @@ class SVDARTM(TopicRecommender):
         check_choice("engine", self.engine, ("numba", "bigartm"))
 
     def _train(
-        self, corpus: Corpus, ratings: pd.DataFrame, users: pd.DataFrame | None, settings: Settings
+        self, items: Items, ratings: Ratings, users: pd.DataFrame | None, settings: Settings
     ) -> Recommender:
         if self.engine == "numba":
-            return super()._train(corpus, ratings, users, settings)
+            return super()._train(items, ratings, users, settings)
         from svd_regularizer.bigartm.driver import train_in_bigartm
 
+        corpus, table = self._read(items, ratings, settings)
         phi = random_phi(len(corpus.vocabulary), self.n_topics, self.random_state)
-        return train_in_bigartm(corpus, ratings, users, phi, settings, self.n_passes)
+        return train_in_bigartm(corpus, table, users, phi, settings, self.n_passes)
 
     def _start_engine(self, counts: sp.csr_array) -> Engine:
         return EMEngine(counts, random_phi(counts.shape[1], self.n_topics, self.random_state))

@@ -72,7 +72,7 @@ def test_the_search_crosses_groups_of_topics(counts, n_topics, favoured):
     def pool_the_rest(state):
         return tuple(topic if topic in favoured else None for topic in state)
 
-    assert distance(frequencies(chain, tilt), expected, pool_the_rest) < TOLERANCE
+    assert distance(frequencies(chain, tilt, 36_000), expected, pool_the_rest) < TOLERANCE
 
 
 def test_tiny_priors_survive_float32_cancellation():

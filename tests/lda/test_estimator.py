@@ -25,7 +25,7 @@ def planted(n_docs, seed=0):
 
 
 @pytest.fixture(scope="module")
-def model():
+def model(sampler):
     return LDA(n_topics=4, n_sweeps=60).fit(planted(300)[0])
 
 

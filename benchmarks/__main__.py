@@ -35,24 +35,21 @@ class Benchmarks:
 
     def gibbs(self) -> pd.DataFrame:
         """A Gibbs sweep, against tomotopy's"""
-        return self._cells(
-            lambda corpus, *cell: gibbs.compare_sweeps(corpus.counts, *cell),
-            "tomotopy / ours",
-            "sweep, s",
-        )
+        return self._cells(gibbs.compare_sweeps, "tomotopy / ours", "sweep, s")
 
     def supervised(self) -> pd.DataFrame:
         """SupervisedLDA, against tomotopy's SLDAModel"""
+        return self._cells(supervised.compare_fits, "tomotopy / ours", "fit, s")
+
+    def responses(self) -> pd.DataFrame:
+        """SupervisedLDA's predictions, against tomotopy's"""
         if self._options.responses:
             texts = pd.read_csv(self._options.responses)
         else:  # synthetic: each text's share of likes
             items, ratings, _ = demo_data()
             texts = items.merge(ratings.groupby("item_id", as_index=False)["rating"].mean())
-        rows = {
-            cell: supervised.compare_supervised(texts["text"], texts["rating"], *cell, self._rounds)
-            for cell in product(self._options.topics, _THREADS)
-        }
-        return table_of(rows).rename_axis(["topics", "threads"])
+        figures = supervised.compare_predictions(texts["text"], texts["rating"], self._rounds)
+        return table_of({"": figures}).T
 
     def plugin(self) -> pd.DataFrame:
         """BigARTM with the plugin at 128 topics, and writing its batches"""
@@ -92,7 +89,7 @@ class Benchmarks:
 
     def _cells(self, compare: Callable[..., Any], ratio: str, time: str) -> pd.DataFrame:
         rows = {
-            (name, *cell): compare(corpus, *cell, self._rounds)
+            (name, *cell): compare(corpus.counts, *cell, self._rounds)
             for name, corpus in self._corpora.items()
             for cell in product(self._options.topics, _THREADS)
         }

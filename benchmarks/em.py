@@ -1,23 +1,24 @@
 """The Numba EM pass against BigARTM's."""
 
 import numpy as np
+import scipy.sparse as sp
 
 from benchmarks.timing import Figures, take_turns
 from svd_regularizer.bigartm.driver import model_in_memory
 from svd_regularizer.bigartm.exchange import PhiReader
-from svd_regularizer.data.corpus import Corpus
+from svd_regularizer.data.corpus import as_corpus
 from svd_regularizer.engines.em import EMEngine, infer_topics, random_phi
 from svd_regularizer.svd.algebra import dot_entries
 from svd_regularizer.threads import using_threads
 
 
-def compare_passes(corpus: Corpus, n_topics: int, n_threads: int, n_rounds: int) -> Figures:
+def compare_passes(counts: sp.csr_array, n_topics: int, n_threads: int, n_rounds: int) -> Figures:
     """Run both from one `φ`, with ten inner iterations and BigARTM's batches in memory.
 
     The first pass of each is not timed. Perplexity is taken after the last.
     """
-    phi = random_phi(len(corpus.vocabulary), n_topics, 0)
-    engine = EMEngine(corpus.counts, phi)
+    corpus, phi = as_corpus(counts), random_phi(counts.shape[1], n_topics, 0)
+    engine = EMEngine(counts, phi)
     with model_in_memory(corpus, phi, n_threads) as (model, batch_ids), using_threads(n_threads):
         work = {
             "ours": lambda: engine.run_pass(None),
@@ -28,11 +29,10 @@ def compare_passes(corpus: Corpus, n_topics: int, n_threads: int, n_rounds: int)
     return {
         "pass, s": seconds["ours"],
         "BigARTM / ours": seconds["BigARTM"] / seconds["ours"],
-        "perplexity, ours / BigARTM": _perplexity(corpus, ours) / _perplexity(corpus, theirs),
+        "perplexity, ours / BigARTM": _perplexity(counts, ours) / _perplexity(counts, theirs),
     }
 
 
-def _perplexity(corpus: Corpus, phi: np.ndarray) -> float:
-    counts = corpus.counts
+def _perplexity(counts: sp.csr_array, phi: np.ndarray) -> float:
     probabilities = dot_entries(counts, infer_topics(counts, phi), phi).astype(float)
     return float(np.exp(-np.average(np.log(probabilities), weights=counts.data)))

@@ -12,7 +12,7 @@ from lda_baseline import GibbsChain
 from lda_baseline.chain import log_joint
 from svd_regularizer.engines.gibbs import SWEEPS_PER_PASS
 
-ALPHA, BETA = 0.1, 0.01
+_ALPHA, _BETA = 0.1, 0.01
 
 
 def compare_sweeps(counts: sp.csr_array, n_topics: int, n_threads: int, n_rounds: int) -> Figures:
@@ -21,17 +21,15 @@ def compare_sweeps(counts: sp.csr_array, n_topics: int, n_threads: int, n_rounds
     A round is a pass of `SVDLDA`, which checks its tilt once. The tilt is mild, so that its chain
     does comparable work. The log-likelihood is log p(words, topics) after the last round.
     """
-    # tomotopy drops empty documents and unused words, which would change its W.
-    counts = sp.csr_array(counts).astype(np.int64)
-    counts = counts[counts.sum(axis=1) > 0][:, counts.sum(axis=0) > 0]
+    counts = without_empty(counts)
     spare, plain, tilted = (
-        GibbsChain(counts, n_topics=n_topics, alpha=ALPHA, beta=BETA, n_threads=n_threads)
+        GibbsChain(counts, n_topics=n_topics, alpha=_ALPHA, beta=_BETA, n_threads=n_threads)
         for _ in range(3)
     )
     spare.sweep()  # compiles
     shape = plain.doc_topic_counts.shape
     tilt = np.random.default_rng(0).lognormal(0, 0.1, shape).astype(np.float32)
-    theirs = tomotopy.LDAModel(k=n_topics, alpha=ALPHA, eta=BETA, seed=0)
+    theirs = tomotopy.LDAModel(k=n_topics, alpha=_ALPHA, eta=_BETA, seed=0)
     theirs.optim_interval = 0
     for words in word_lists(counts):
         theirs.add_doc(words)
@@ -49,6 +47,11 @@ def compare_sweeps(counts: sp.csr_array, n_topics: int, n_threads: int, n_rounds
         "tilted / plain": seconds["tilted"] / seconds["plain"],
         "log-likelihood, ours / tomotopy": plain.log_likelihood() / _log_likelihood(theirs),
     }
+
+
+def without_empty(counts: sp.csr_array) -> sp.csr_array:
+    """tomotopy drops empty documents and unused words, which would change its W."""
+    return counts[counts.sum(axis=1) > 0][:, counts.sum(axis=0) > 0].astype(np.int64)
 
 
 def word_lists(counts: sp.csr_array) -> Iterator[list[str]]:
@@ -72,4 +75,4 @@ def _log_likelihood(model: tomotopy.LDAModel) -> float:
         topics = np.asarray(document.topics)
         doc_topic[doc] = np.bincount(topics, minlength=model.k)
         np.add.at(word_topic, (np.asarray(document.words), topics), 1)
-    return log_joint(doc_topic, word_topic, ALPHA, BETA)
+    return log_joint(doc_topic, word_topic, _ALPHA, _BETA)

@@ -33,4 +33,4 @@ def table_of(rows: Mapping[Any, Figures]) -> pd.DataFrame:
     texts = {
         key: pd.Series({name: shown(f) for name, f in row.items()}) for key, row in rows.items()
     }
-    return pd.DataFrame(texts).T.fillna("")
+    return pd.concat(texts, axis=1, sort=False).T.fillna("")

@@ -153,7 +153,9 @@ class GibbsChain:
         cuts = np.linspace(0, n_docs, len(self._grid) + 1).astype(np.uint64)
         for _ in range(n_sweeps):
             map_in_threads(
-                lambda docs: lay_tangents(tangents, *docs, self._doc_topic, tilt),
+                lambda docs: lay_tangents(
+                    tangents, *docs, self._doc_topic, tilt, np.empty(self.n_topics)
+                ),
                 pairwise(cuts),
                 self.n_threads,
             )

@@ -20,11 +20,15 @@ _NOT_CACHED = "To keep them for later runs, set NUMBA_CACHE_DIR to a folder that
 
 
 def jit(function: Callable[..., Any], inline: str = "never") -> Callable[..., Any]:
-    """Compile on first call, without the GIL, and cache the result where there is room."""
+    """Compile on first call, without the GIL, and cache the result where there is room.
+
+    A kernel can neither make nor return an array, so its caller passes any scratch space.
+    """
     import numba  # slow to import, and code that only needs threads can do without it
 
     options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
-    options["inline"] = inline
+    # Without its runtime, Numba counts no references: that can take most of a kernel's time.
+    options |= {"inline": inline, "_nrt": False}
     try:
         kernel, outlook = numba.njit(cache=True, **options)(function), _CACHED
     except RuntimeError:  # a read-only installation with no cache folder
@@ -54,7 +58,7 @@ def _announcements() -> dict[Any, str]:
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a kernel's helper into its callers: a call counts references to each array."""
+    """Compile a kernel's helper into its callers: a call would copy each array's header."""
     return jit(function, inline="always")
 
 

@@ -2,24 +2,40 @@
 
 import numpy as np
 import scipy.sparse as sp
-from numpy import float32
+from numpy import float32, uint64
 
 from lda_baseline.compiled import jit
+from lda_baseline.draws import ONE, STRIDE, ZERO
+from lda_baseline.hints import rolled
+from lda_baseline.simd import (
+    add,
+    empty_rows,
+    load,
+    multiply,
+    multiply_add,
+    splat,
+    store,
+    total,
+    zero_below,
+)
 
 _N_PASSES = 30
 
 
-def fold_in(counts: sp.csr_array, word_topic: np.ndarray, alpha: float) -> np.ndarray:
-    """Return θ (documents × topics) for integer counts, given φ as words × topics.
+def fold_in(counts: sp.csr_array, phi: np.ndarray, n_topics: int, alpha: float) -> np.ndarray:
+    """Return θ (documents × topics) for integer counts, given φ as `as_rows` of words × topics.
 
     Each token holds a distribution over topics instead of a draw, and is updated with Gibbs's
     conditional (the CVB0 update). So a document's θ depends on no seed and no other document.
     """
-    expected = np.zeros((counts.shape[0], word_topic.shape[1]), float32)
-    starts, words = counts.indptr.astype(np.int64), counts.indices.astype(np.uint32)
-    _expect_counts(starts, words, counts.data, word_topic, float32(alpha), expected)
-    expected += float32(alpha)
-    return expected / expected.sum(axis=1, keepdims=True)
+    starts, words = counts.indptr.astype(np.uint64), counts.indices.astype(np.uint32)
+    expected = empty_rows(counts.shape[0], n_topics)
+    scratch = empty_rows(1 + np.diff(counts.indptr).max(), n_topics)
+    _expect_counts(
+        starts, words, counts.data, phi, float32(alpha), scratch[0], scratch[1:], expected
+    )
+    theta = expected[:, :n_topics] + float32(alpha)
+    return theta / theta.sum(axis=1, keepdims=True)
 
 
 @jit
@@ -27,26 +43,38 @@ def _expect_counts(
     starts: np.ndarray,
     words: np.ndarray,
     repeats: np.ndarray,
-    word_topic: np.ndarray,
+    phi: np.ndarray,
     alpha: float32,
+    weights: np.ndarray,
+    shares: np.ndarray,
     expected: np.ndarray,
 ) -> None:
-    """Fill `expected`, which starts at zero, with each document's expected topic counts."""
-    n_docs, n_topics = expected.shape
-    zero = float32(0)
-    weights = np.empty(n_topics, float32)
-    for doc in range(n_docs):
-        shares = np.zeros((starts[doc + 1] - starts[doc], n_topics), float32)
+    """Fill `expected` with each document's expected topic counts. The two before are scratch."""
+    width, zero, minus_one = uint64(len(weights)), splat(float32(0)), splat(float32(-1))
+    for doc in range(uint64(len(expected))):
+        first, stop, row = starts[doc], starts[doc + ONE], doc * width
+        for at in range(ZERO, width, STRIDE):
+            store(expected, row + at, zero)
+        for at in range(ZERO, (stop - first) * width, STRIDE):
+            store(shares, at, zero)
         for _ in range(_N_PASSES):
-            for i in range(len(shares)):
-                word, n = words[starts[doc] + i], float32(repeats[starts[doc] + i])
-                total = zero
-                for t in range(n_topics):
-                    others = max(expected[doc, t] - shares[i, t], zero)
-                    weights[t] = (others + alpha) * word_topic[word, t]
-                    total += weights[t]
-                if total > 0:
-                    for t in range(n_topics):
-                        share = weights[t] / total
-                        expected[doc, t] = max(expected[doc, t] + n * (share - shares[i, t]), zero)
-                        shares[i, t] = share
+            for entry in range(first, stop):
+                word, own = words[entry] * width, (entry - first) * width
+                mass, t = zero, ZERO
+                while t < width:
+                    others = multiply_add(load(shares, own + t), minus_one, load(expected, row + t))
+                    weight = multiply(
+                        add(zero_below(others, zero), splat(alpha)), load(phi, word + t)
+                    )
+                    store(weights, t, weight)
+                    mass, t = add(mass, weight), rolled(t + STRIDE)
+                if total(mass) > 0:
+                    scale, n = splat(float32(1) / total(mass)), splat(float32(repeats[entry]))
+                    t = ZERO
+                    while t < width:
+                        share = multiply(load(weights, t), scale)
+                        gain = multiply_add(load(shares, own + t), minus_one, share)
+                        counted = multiply_add(gain, n, load(expected, row + t))
+                        store(expected, row + t, zero_below(counted, zero))
+                        store(shares, own + t, share)
+                        t = rolled(t + STRIDE)

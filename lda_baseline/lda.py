@@ -12,6 +12,7 @@ from lda_baseline.checks import check_positive_integers
 from lda_baseline.compiled import map_in_threads, thread_count
 from lda_baseline.fold_in import fold_in
 from lda_baseline.progress import progress
+from lda_baseline.simd import as_rows
 
 _DOCS_PER_TASK = 256
 _TASKS_PER_THREAD = 16
@@ -91,12 +92,12 @@ class LDA(TransformerMixin, BaseEstimator):
         n_topics, n_words = self.topic_word_.shape
         counts = check_whole_counts(counts, n_words)
         n_threads = thread_count(self.n_threads)
-        word_topic = np.ascontiguousarray(self.topic_word_.T)
+        word_topic = as_rows(self.topic_word_.T)
         theta = np.empty((counts.shape[0], n_topics), np.float32)
 
         def fill(start: int) -> None:
             docs = slice(start, start + _DOCS_PER_TASK)
-            theta[docs] = fold_in(counts[docs], word_topic, self.alpha)
+            theta[docs] = fold_in(counts[docs], word_topic, n_topics, self.alpha)
 
         starts = range(0, len(theta), _DOCS_PER_TASK)
         batch = _TASKS_PER_THREAD * n_threads

@@ -55,7 +55,9 @@ class LinearRegression(Regression):
         self._weights = np.full(n_docs, 1 / noise)
 
     def fit(self, theta: np.ndarray) -> None:
-        model = linear_model.Ridge(_RIDGE).fit(theta.astype(np.float64), self._targets)
+        model = linear_model.Ridge(_RIDGE, copy_X=False).fit(
+            theta.astype(np.float64), self._targets
+        )
         self._coef, self._intercept = model.coef_, float(model.intercept_)
 
     def coefficients(self) -> tuple[np.ndarray, float]:

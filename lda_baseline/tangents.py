@@ -41,12 +41,16 @@ class Tangents(NamedTuple):
 
 @jit
 def lay_tangents(
-    tangents: Tangents, first: uint64, stop: uint64, doc_topic: np.ndarray, tilt: np.ndarray
+    tangents: Tangents,
+    first: uint64,
+    stop: uint64,
+    doc_topic: np.ndarray,
+    tilt: np.ndarray,
+    exponents: np.ndarray,
 ) -> None:
     """Lay tangents at the current θ of a range of documents, and fill their rows of `tilt`."""
     responses, by_response, by_doc = tangents
     tastes = responses.tastes
-    exponents = np.empty(tastes.shape[1])
     for doc in range(first, stop):
         for i in range(responses.starts[doc], responses.starts[doc + ONE]):
             row, term = responses.taste_rows[i], 0.0

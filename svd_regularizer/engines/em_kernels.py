@@ -11,7 +11,7 @@ A sweep adds each block to the sums two steps after it finds the block's ratios,
 finished and the dense rows are still in the nearest cache.
 
 Matrices come from `simd.as_rows`. Indices are unsigned, which spares Numba's test for negative
-ones, and no kernel takes a view, whose reference count the threads would fight over.
+ones.
 """
 
 from typing import Any, NamedTuple

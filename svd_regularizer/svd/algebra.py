@@ -4,6 +4,7 @@ Kernels are imported on first use, so that serving a few users never loads Numba
 """
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -67,7 +68,11 @@ def product_entries(
     check_shape(right, pattern.shape[1], left.shape[1])
     products = np.empty(pattern.nnz, np.float32)
     matrices = [(*layout(matrix), _dense(matrix.data)) for matrix in (weights, left, right)]
-    run_over_rows(kernels.product_entries, *layout(pattern), *matrices, left.shape[1], products)
+
+    def fill(*rows: Any) -> None:
+        kernels.product_entries(*rows, *matrices, np.zeros(left.shape[1], np.float32), products)
+
+    run_over_rows(fill, *layout(pattern))
     return products
 
 

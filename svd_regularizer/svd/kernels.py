@@ -103,14 +103,17 @@ def product_entries(
     weights: Sparse,
     left: Sparse,
     right: Sparse,
-    width: int,
+    profile: np.ndarray,
     products: np.ndarray,
 ) -> None:
-    """Fill `products` with `weights @ left @ right.T` at each entry of a sparse pattern."""
+    """Fill `products` with `weights @ left @ right.T` at each entry of a sparse pattern.
+
+    `profile` is a row of zeros as wide as `left`, before and after.
+    """
     weight_ends, weight_columns, weight_values = weights
     left_ends, left_columns, left_values = left
     right_ends, right_columns, right_values = right
-    profile = np.zeros(width, np.float32)
+    width = len(profile)
     for row in range(start, stop):
         n_added = 0
         for j in range(weight_ends[row], weight_ends[row + 1]):
@@ -143,15 +146,16 @@ def solve_rows(
     gram_weights: np.ndarray,
     gram_diagonal: np.ndarray,
     n_steps: int,
+    work: np.ndarray,
     solution: np.ndarray,
 ) -> None:
     """Solve `(I + w·diag(g) + Σ_j c_j x_j x_jᵀ) δ = b + Σ_j r_j x_j` for each row, in place.
 
     `solution` holds `b` on entry and `δ` on return. The method is conjugate gradients from zero,
-    preconditioned by the diagonal, so each step lowers the quadratic. Rows are whole vectors.
+    preconditioned by the diagonal, so each step lowers the quadratic. Rows are whole vectors,
+    and `work` is five rows of scratch space.
     """
     width, zero = np.uint64(design.shape[1]), splat(ZERO)
-    work = np.empty((5, design.shape[1]), np.float32)
     prior, diagonal, remainder, direction, image = work[0], work[1], work[2], work[3], work[4]
     for row in range(np.uint64(len(solution))):
         first, end = np.uint64(indptr[row]), np.uint64(indptr[row + ONE])

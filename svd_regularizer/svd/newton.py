@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from lda_baseline.simd import LANES
+from lda_baseline.simd import LANES, aligned_empty
 from svd_regularizer.svd import kernels
 from svd_regularizer.svd.algebra import check_shape, layout
 from svd_regularizer.threads import matmul
@@ -43,6 +43,7 @@ class RowSolver:
             gram_weights.astype(np.float32),
             self._gram_diagonal,
             n_steps,
+            aligned_empty(5, self.basis.shape[1]),
             gradient,
         )
         return gradient @ self.basis.T

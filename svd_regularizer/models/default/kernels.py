@@ -55,13 +55,14 @@ def rank_loss(
     rival_slopes: np.ndarray,
     like_scores: np.ndarray,
     like_slopes: np.ndarray,
+    steepness: np.ndarray,
 ) -> float:
     """Return `Σ weight · rank / (rank + half_rank)` over `likes`, and add its slopes in place.
 
     A like's rank is a smooth count of the rivals above it in its row, where each rival stands for
-    several items.
+    several items. `steepness` is one row of scratch space.
     """
-    loss, steepness = 0.0, np.empty(rival_scores.shape[1], np.float32)
+    loss = 0.0
     for n in range(len(likes)):
         row, score, rank, steep = rows[n], like_scores[likes[n]], ZERO, ZERO
         for j in range(np.uint64(len(steepness))):

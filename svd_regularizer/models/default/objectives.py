@@ -114,7 +114,7 @@ class _Contest:
             slopes, total = np.zeros_like(scores), 0.0
             for_rivals = (array[: rivals.size].reshape(rivals.shape) for array in (scores, slopes))
             for_likes = (array[rivals.size :] for array in (scores, slopes))
-            arrays = *for_rivals, *for_likes
+            arrays = *for_rivals, *for_likes, np.empty(rivals.shape[1], np.float32)
             for one in lists:
                 total += kernels.rank_loss(*one, half_rank, *arrays)
             return total, slopes

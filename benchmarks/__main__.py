@@ -13,6 +13,7 @@ import pandas as pd
 
 from benchmarks import apart, em, fold_in, gibbs, growth, memory, plugin, recommenders, supervised
 from benchmarks.generated import generate
+from benchmarks.machine import measure_machine
 from benchmarks.timing import shown, table_of
 from experiments.common import load_data, make_parser
 from svd_regularizer import SVDARTM, demo_data
@@ -29,13 +30,17 @@ class Benchmarks:
     def __init__(self, options: Namespace) -> None:
         self._options, self._rounds = options, options.rounds
 
+    def machine(self) -> pd.DataFrame:
+        """One core's limits"""
+        return table_of({"": measure_machine(self._rounds)}).T
+
     def em(self) -> pd.DataFrame:
         """An EM pass, against BigARTM's"""
         return self._cells(em.compare_passes, "BigARTM / ours", "pass, s")
 
     def gibbs(self) -> pd.DataFrame:
         """A Gibbs sweep, against tomotopy's"""
-        return self._cells(gibbs.compare_sweeps, "tomotopy / ours", "sweep, s")
+        return self._cells(gibbs.compare_sweeps, "tomotopy / ours", "ns / token")
 
     def supervised(self) -> pd.DataFrame:
         """SupervisedLDA, against tomotopy's SLDAModel"""

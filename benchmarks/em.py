@@ -7,7 +7,7 @@ from benchmarks.timing import Figures, take_turns
 from svd_regularizer.bigartm.driver import model_in_memory
 from svd_regularizer.bigartm.exchange import PhiReader
 from svd_regularizer.data.corpus import as_corpus
-from svd_regularizer.engines.em import EMEngine, infer_topics, random_phi
+from svd_regularizer.engines.em import N_DOCUMENT_PASSES, EMEngine, infer_topics, random_phi
 from svd_regularizer.svd.algebra import dot_entries
 from svd_regularizer.threads import using_threads
 
@@ -26,9 +26,12 @@ def compare_passes(counts: sp.csr_array, n_topics: int, n_threads: int, n_rounds
         }
         seconds = take_turns(work, 1 + n_rounds)[1:]
         ours, theirs = engine.topics().phi, PhiReader().read(model.master)
+    # Each inner iteration, and the M step, takes a dot product and adds a row for every entry.
+    n_operations = 2 * (N_DOCUMENT_PASSES + 1) * counts.nnz * n_topics
     return {
         "pass, s": seconds["ours"],
         "BigARTM / ours": seconds["BigARTM"] / seconds["ours"],
+        "10⁹ multiply-adds/s": n_operations / 1e9 / seconds["ours"].median(),
         "perplexity, ours / BigARTM": _perplexity(counts, ours) / _perplexity(counts, theirs),
     }
 

@@ -42,7 +42,7 @@ def compare_sweeps(counts: sp.csr_array, n_topics: int, n_threads: int, n_rounds
     }
     seconds = take_turns(work, n_rounds)
     return {
-        "sweep, s": seconds["plain"] / SWEEPS_PER_PASS,
+        "ns / token": 1e9 * seconds["plain"] / SWEEPS_PER_PASS / counts.sum(),
         "tomotopy / ours": seconds["tomotopy"] / seconds["plain"],
         "tilted / plain": seconds["tilted"] / seconds["plain"],
         "log-likelihood, ours / tomotopy": plain.log_likelihood() / _log_likelihood(theirs),

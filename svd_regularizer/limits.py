@@ -1,5 +1,6 @@
-"""Refusing, at once, work that cannot fit in memory."""
+"""Memory: refusing at once what cannot fit in it, and handing back what is free."""
 
+import ctypes
 import sys
 from pathlib import Path
 
@@ -20,6 +21,12 @@ def memory_limit() -> int:
         container = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
         limits.append(int(container) if container.isdigit() else 0)
     return min(limit for limit in limits if limit > 0)
+
+
+def release_freed_memory() -> None:
+    """Hand back glibc's holes, which large arrays cannot use: a tenth of a large fit."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
 
 
 def check_memory(n_bytes: float, what: str, fix: str) -> None:

@@ -7,7 +7,7 @@
 so the M step is the E step's loop on the transposed counts, with `θ` and `φ` swapped. In both, a
 sparse row has a *mix* and *sums*, and each of its entries names a dense row. A few sparse rows form
 a `Group`: one stream of blocks of four entries, in which a short row costs no mispredicted branch.
-A sweep adds each block to the sums two steps after it finds the block's ratios, so the division has
+A sweep adds each block to the sums a few steps after it finds the block's ratios, so the division has
 finished and the dense rows are still in the nearest cache.
 
 Matrices come from `simd.as_rows`. Indices are unsigned, which spares Numba's test for negative
@@ -48,7 +48,8 @@ _ROWS_PER_GROUP = Index(16)
 _FLOATS_PER_GROUP = Index(4096)  # of φ, in the E step: half of a first-level cache
 _ENTRIES_PER_GROUP = Index(1024)  # in the M step, which reads each dense row once
 _FLOATS_AHEAD = Index(256)  # over the width, how many blocks ahead a sweep prefetches
-_LAG = TWO * BLOCK
+_NARROWEST = TWO * VECTOR
+_LAG, _NARROW_LAG = TWO, Index(6)  # in blocks: enough to outlast a division
 
 
 class Group(NamedTuple):
@@ -120,7 +121,7 @@ def _block_at(group: Group, j: Index) -> Block:
 
 
 @inlined
-def _find_ratios(group: Group, j: Index, dense: np.ndarray) -> None:
+def _find_ratios(group: Group, j: Index, dense: np.ndarray, width: Index) -> None:
     """Set the ratios of the block at `j`."""
     mix, rows, t = group.owners[j // BLOCK], _block_at(group, j), START
     p0 = p1 = p2 = p3 = splat(ZERO)
@@ -132,13 +133,13 @@ def _find_ratios(group: Group, j: Index, dense: np.ndarray) -> None:
             p2 = multiply_add(load(dense, rows[2] + t), shares, p2)
             p3 = multiply_add(load(dense, rows[3] + t), shares, p3)
             t += VECTOR
-        if t == Index(dense.shape[1]):
+        if t == width:
             break
     divide_by_totals(group.ratios, j, group.counts, (p0, p1, p2, p3), NEGLIGIBLE)
 
 
 @inlined
-def _add_rows(group: Group, j: Index, dense: np.ndarray, ahead: Index) -> None:
+def _add_rows(group: Group, j: Index, dense: np.ndarray, width: Index, ahead: Index) -> None:
     """Add the block at `j` to its sums. If `ahead`, prefetch the block that many entries on."""
     mix, rows, t = group.owners[j // BLOCK], _block_at(group, j), START
     later = _block_at(group, j + ahead)
@@ -154,29 +155,44 @@ def _add_rows(group: Group, j: Index, dense: np.ndarray, ahead: Index) -> None:
             sums = multiply_add(load(dense, rows[2] + t), r2, sums)
             store(group.sums, mix + t, multiply_add(load(dense, rows[3] + t), r3, sums))
             t += VECTOR
-        if t == Index(dense.shape[1]):
+        if t == width:
             break
+
+
+@inlined
+def _sweep(
+    group: Group,
+    size: Index,
+    dense: np.ndarray,
+    width: Index,
+    lag: Index,
+    ahead: Index,
+    backwards: bool,
+) -> None:
+    """Add each block `lag` blocks after finding its ratios."""
+    j, step = (size - BLOCK, ~THREE) if backwards else (START, BLOCK)  # ~3 wraps round as −4
+    for done in range(START, size + lag * BLOCK, BLOCK):
+        if done < size:
+            _find_ratios(group, j, dense, width)
+        if done >= lag * BLOCK:
+            _add_rows(group, j - lag * step, dense, width, ahead)
+        j += step
 
 
 @jit
 def _sweep_from_memory(group: Group, size: Index, dense: np.ndarray) -> None:
-    ahead = _LAG + max(_FLOATS_AHEAD // Index(dense.shape[1]) * BLOCK, BLOCK)
-    for j in range(START, size + _LAG, BLOCK):
-        if j < size:
-            _find_ratios(group, j, dense)
-        if j >= _LAG:
-            _add_rows(group, j - _LAG, dense, ahead)
+    width = Index(dense.shape[1])
+    ahead = (_LAG + max(_FLOATS_AHEAD // width, ONE)) * BLOCK
+    _sweep(group, size, dense, width, _LAG, ahead, False)
 
 
 @jit
 def _sweep_from_cache(group: Group, size: Index, dense: np.ndarray, backwards: bool) -> None:
-    j, step = (size - BLOCK, ~THREE) if backwards else (START, BLOCK)  # ~3 wraps round as −4
-    for done in range(START, size + _LAG, BLOCK):
-        if done < size:
-            _find_ratios(group, j, dense)
-        if done >= _LAG:
-            _add_rows(group, j - _LAG // BLOCK * step, dense, START)
-        j += step
+    width = Index(dense.shape[1])
+    if width == _NARROWEST:  # a constant width takes the inner loops away
+        _sweep(group, size, dense, _NARROWEST, _NARROW_LAG, START, backwards)
+    else:
+        _sweep(group, size, dense, width, _LAG, START, backwards)
 
 
 @jit
@@ -186,10 +202,10 @@ def _leave_out(
     """Point each entry at its document's own `φ`. The mixes hold the `θ` behind the counts."""
     width, counts = Index(phi.shape[1]), left_out.word_topic_counts
     for j in range(START, size, BLOCK):
-        _find_ratios(group, j, phi)
+        _find_ratios(group, j, phi, width)
         mix = group.owners[j // BLOCK]
         for entry in range(j, j + BLOCK):
-            row, later = group.offsets[entry], group.offsets[entry + _LAG]
+            row, later = group.offsets[entry], group.offsets[entry + _LAG * BLOCK]
             group.offsets[entry], minus_ratio = entry * width, splat(-group.ratios[entry])
             for t in range(START, width, VECTOR):
                 prefetch(phi, later + t)

@@ -11,6 +11,7 @@ from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.data.patched import knowing
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em import Documents
+from svd_regularizer.limits import release_freed_memory
 from svd_regularizer.models.default.factor_training import fit_factors, refit
 from svd_regularizer.models.default.features import Features, FeatureScales
 from svd_regularizer.models.default.left_out import left_out_topics
@@ -91,6 +92,7 @@ class DefaultMethod:
             del self._factors, self._splits
 
         maker = VectorMaker.fit(factors, *texts)
+        release_freed_memory()  # the scores are the peak
         everyone = map(np.arange, data.ratings.shape)
         like_scores, list_scores = finished_scores(maker, likes, lists, *everyone)
         scorer = DefaultScorer(

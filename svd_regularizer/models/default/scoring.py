@@ -37,12 +37,13 @@ def finished_scores(
         vectors = maker.items(items[block])
         return [w.for_items(vectors, out[block]) for w, out in zip(kinds, for_items, strict=True)]
 
-    histories = zip(*map_row_blocks(fill_users, len(users)), strict=True)
+    histories = [
+        None if blocks[0] is None else sp.vstack(blocks, "csr")
+        for blocks in zip(*map_row_blocks(fill_users, len(users)), strict=True)
+    ]
     word_weights = zip(*map_row_blocks(fill_items, len(items)), strict=True)
     words = [
-        None
-        if history[0] is None
-        else WordScores(sp.vstack(history, "csr"), maker.features.words, np.concatenate(weights))
+        None if history is None else WordScores(history, maker.features.words, np.hstack(weights))
         for history, weights in zip(histories, word_weights, strict=True)
     ]
     return [Scores(*parts).checked() for parts in zip(for_users, for_items, words, strict=True)]

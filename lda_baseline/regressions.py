@@ -6,10 +6,12 @@ import numpy as np
 from scipy.special import expit
 from sklearn import linear_model
 
+from lda_baseline.compiled import map_in_threads
 from lda_baseline.responses import Responses
 
 # On a standardised response, or on logits. It also settles `b` against `c`, as θ sums to 1.
 _RIDGE = 0.1
+_FEWEST_DOCS_PER_TASK, _MOST_TASKS = 2048, 32
 
 
 class Regression:
@@ -48,17 +50,27 @@ class Regression:
 class LinearRegression(Regression):
     logistic = False
 
-    def __init__(self, y: Any, n_docs: int, noise: float) -> None:
+    def __init__(self, y: Any, n_docs: int, noise: float, n_threads: int = 1) -> None:
+        self._n_threads = n_threads
         y = _check_y(y, [(n_docs,)], "a number for each document")
         self._mean, self._scale = float(y.mean()), float(y.std()) or 1.0
         self._targets = (y - self._mean) / self._scale
         self._weights = np.full(n_docs, 1 / noise)
 
     def fit(self, theta: np.ndarray) -> None:
-        model = linear_model.Ridge(_RIDGE, copy_X=False).fit(
-            theta.astype(np.float64), self._targets
-        )
-        self._coef, self._intercept = model.coef_, float(model.intercept_)
+        step = max(_FEWEST_DOCS_PER_TASK, len(theta) // _MOST_TASKS)
+
+        def products(start: int) -> np.ndarray:
+            docs = slice(start, start + step)
+            columns = np.c_[theta[docs], np.ones(len(theta[docs])), self._targets[docs]]
+            return columns.T @ columns
+
+        # scikit-learn's ridge copies θ several times, and then takes as long as the sweeps.
+        starts = range(0, len(theta), step)
+        sums = np.sum(map_in_threads(products, starts, self._n_threads), axis=0)[:-1]
+        penalties = np.diag(np.r_[np.full(theta.shape[1], _RIDGE), 0])
+        solution = np.linalg.solve(sums[:, :-1] + penalties, sums[:, -1])
+        self._coef, self._intercept = solution[:-1], float(solution[-1])
 
     def coefficients(self) -> tuple[np.ndarray, float]:
         return self._coef * self._scale, self._intercept * self._scale + self._mean

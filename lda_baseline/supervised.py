@@ -3,8 +3,10 @@
 from typing import Any, Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from lda_baseline.checks import check_positive_numbers
+from lda_baseline.compiled import thread_count
 from lda_baseline.lda import LDA
 from lda_baseline.regressions import LinearRegression, LogisticRegression, Regression
 
@@ -66,12 +68,14 @@ class SupervisedLDA(LDA):
         """
         chain = self._start_chain(counts)
         regression = self._start_regression(y, len(chain.doc_lengths))
-        for sweep in self._sweeps():
-            if sweep % _SWEEPS_PER_REGRESSION == 0:
-                regression.fit(chain.topic_shares())
-            chain.sweep_exact(regression.responses())
-        self._keep_topics(chain)
-        regression.fit(self.transform(counts))
+        # After each product, BLAS's idle threads would spin on the cores that sweeps need.
+        with threadpool_limits(1, "blas"):
+            for sweep in self._sweeps():
+                if sweep % _SWEEPS_PER_REGRESSION == 0:
+                    regression.fit(chain.topic_shares())
+                chain.sweep_exact(regression.responses())
+            self._keep_topics(chain)
+            regression.fit(self.transform(counts))
         self.coef_, self.intercept_ = regression.coefficients()
         self._link = regression.link
         return self
@@ -84,7 +88,7 @@ class SupervisedLDA(LDA):
     def _start_regression(self, y: Any, n_docs: int) -> Regression:
         check_positive_numbers(noise=self.noise)
         if self.response == "linear":
-            return LinearRegression(y, n_docs, self.noise)
+            return LinearRegression(y, n_docs, self.noise, thread_count(self.n_threads))
         if self.response == "logistic":
             return LogisticRegression(y, n_docs)
         raise ValueError(f'response must be "linear" or "logistic"; got {self.response!r}.')

@@ -7,8 +7,8 @@
 so the M step is the E step's loop on the transposed counts, with `θ` and `φ` swapped. In both, a
 sparse row has a *mix* and *sums*, and each of its entries names a dense row. A few sparse rows form
 a `Group`: one stream of blocks of four entries, in which a short row costs no mispredicted branch.
-A sweep adds each block to the sums a few steps after it finds the block's ratios, so the division has
-finished and the dense rows are still in the nearest cache.
+A sweep adds each block to the sums a few steps after it finds the block's ratios, so the division
+has finished and the dense rows are still in the nearest cache.
 
 Matrices come from `simd.as_rows`. Indices are unsigned, which spares Numba's test for negative
 ones.

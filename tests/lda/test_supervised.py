@@ -11,6 +11,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 
 from lda_baseline import LDA, SupervisedLDA
+from lda_baseline.regressions import LinearRegression
 from tests.lda.test_estimator import planted
 
 EFFECTS = np.array([3.0, -3.0, 1.0, 0.0])
@@ -80,3 +81,14 @@ def test_a_bad_response_is_named(settings, y, message):
 def test_predict_needs_a_fit():
     with pytest.raises(NotFittedError):
         SupervisedLDA().predict(np.eye(2))
+
+
+def test_the_linear_regression_is_scikit_learns_ridge():
+    rng = np.random.default_rng(0)
+    theta, y = rng.dirichlet(np.ones(6), 5000), rng.normal(3, 2, 5000)
+    regression = LinearRegression(y, len(y), 0.1, n_threads=2)
+    regression.fit(theta)
+    expected = Ridge(0.1).fit(theta, y)
+    np.testing.assert_allclose(
+        np.r_[regression.coefficients()], [*expected.coef_, expected.intercept_], atol=1e-6
+    )

@@ -52,7 +52,7 @@ class Documents:
 
     def __init__(self, counts: sp.csr_array) -> None:
         self.n_documents, self.n_words = counts.shape
-        self.counts, self._by_document = counts, _Rows.of(counts)
+        self._counts, self._by_document = counts, _Rows.of(counts)
         self._shard_size, self._shards = 0, list[_Rows]()
 
     def infer(
@@ -74,7 +74,7 @@ class Documents:
         returned has every document's counts and the smoothing, for documents that really are new.
         """
         n_topics, padded = topics.phi.shape[1], Topics(*map(as_rows, topics))
-        theta, counts = (empty_rows(n_rows, n_topics) for n_rows in self.counts.shape)
+        theta, counts = (empty_rows(n_rows, n_topics) for n_rows in self._counts.shape)
         scale = _inverse(self._count_words(padded, counts) + smoothing * self.n_words)
         left_out = LeftOut(padded.theta, counts, np.float32(smoothing), scale)
         self._infer(topics.phi, None, n_iterations, left_out, theta)
@@ -130,7 +130,7 @@ class Documents:
         size = _FLOATS_PER_SHARD // width
         starts = range(0, max(self.n_documents, 1), size)
         if size != self._shard_size:
-            self._shards = [_Rows.of(self.counts[a : a + size].tocsc()) for a in starts]
+            self._shards = [_Rows.of(self._counts[a : a + size].tocsc()) for a in starts]
             self._shard_size = size
         return list(zip(starts, self._shards, strict=True))
 

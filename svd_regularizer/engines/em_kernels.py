@@ -10,8 +10,7 @@ a `Group`: one stream of blocks of four entries, in which a short row costs no m
 A sweep adds each block to the sums a few steps after it finds the block's ratios, so the division
 has finished and the dense rows are still in the nearest cache.
 
-Matrices come from `simd.as_rows`. Indices are unsigned, which spares Numba's test for negative
-ones.
+Matrices come from `simd.as_rows`. Indices are unsigned, which spares Numba's test for negatives.
 """
 
 from typing import Any, NamedTuple

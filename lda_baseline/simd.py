@@ -141,28 +141,18 @@ def splat(_: Any, value: Any) -> Any:
     return _vector(types.float32), generate
 
 
-@intrinsic
-def add(_: Any, left: Any, right: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fadd(*arguments)
+def _lane_by_lane(instruction: str) -> Any:
+    @intrinsic
+    def operate(_: Any, left: Any, right: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return getattr(builder, instruction)(*arguments)
 
-    return _vector(_vector, _vector), generate
+        return _vector(_vector, _vector), generate
 
-
-@intrinsic
-def multiply(_: Any, left: Any, right: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fmul(*arguments)
-
-    return _vector(_vector, _vector), generate
+    return operate
 
 
-@intrinsic
-def divide(_: Any, left: Any, right: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fdiv(*arguments)
-
-    return _vector(_vector, _vector), generate
+add, multiply, divide = map(_lane_by_lane, ("fadd", "fmul", "fdiv"))
 
 
 @intrinsic

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from svd_regularizer.data.sparse import grown_to, used_columns
+from svd_regularizer.data.sparse import grown_to, locate, used_columns
 from svd_regularizer.data.tables import joined_ids
 
 # An update copies the patch, so past this many times √rows it is cheaper to merge it.
@@ -44,14 +44,9 @@ class Patched:
             return self[[rows]][0]
         rows = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else np.asarray(rows)
         rows = np.where(rows < 0, rows + len(self), rows)
-        places, is_patched = self.locate(rows)
+        places, is_patched = locate(self.rows, rows)
         taken = self.base[rows.clip(max=self.base.shape[0] - 1)]
         return _set_rows(taken, np.flatnonzero(is_patched), self.values[places[is_patched]])
-
-    def locate(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return where each row would lie in `values`, and whether it does."""
-        places = self.rows.searchsorted(rows)
-        return places, self.rows.searchsorted(rows, "right") > places
 
     @cached_property
     def whole(self) -> Any:
@@ -136,7 +131,7 @@ def entries_of(matrix: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     For a few rows this takes a fifth of the time that SciPy's indexing does.
     """
     if isinstance(matrix, Patched):
-        places, is_patched = matrix.locate(rows)
+        places, is_patched = locate(matrix.rows, rows)
         parts = []
         for source, at, is_in in (
             (matrix.base, rows, ~is_patched),

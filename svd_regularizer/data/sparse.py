@@ -22,6 +22,12 @@ def rows_of_entries(matrix: sp.csr_array) -> np.ndarray:
     return np.arange(matrix.shape[0], dtype=np.int32).repeat(np.diff(matrix.indptr))
 
 
+def locate(ordered: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return where each of `wanted` would lie in a sorted array, and whether it does."""
+    places = ordered.searchsorted(wanted)
+    return places, ordered.searchsorted(wanted, "right") > places
+
+
 def likes_of(ratings: sp.csr_array) -> sp.csr_array:
     return keep_entries(ratings, ratings.data > 0)
 

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from svd_regularizer.data.patched import entries_of
+from svd_regularizer.data.sparse import locate
 from svd_regularizer.models.scores import Scores
 from svd_regularizer.threads import map_tasks
 
@@ -31,8 +32,7 @@ def best_items(
         rows, items, _ = entries_of(matrix, block)
         if among is None:
             return rows, items
-        columns = among.searchsorted(items)
-        is_among = among.searchsorted(items, "right") > columns
+        columns, is_among = locate(among, items)
         return rows[is_among], columns[is_among]
 
     def best_for_block(start: int) -> Listed:

@@ -20,8 +20,8 @@ from svd_regularizer import SVDARTM, demo_data
 from svd_regularizer.comparison.sources import Source
 from svd_regularizer.comparison.splits import Split, split_at_random
 from svd_regularizer.data.corpus import Corpus, as_corpus
-from svd_regularizer.data.lines import read_lines
 from svd_regularizer.data.ratings import parse_ratings
+from svd_regularizer.io.lines import read_lines
 
 _THREADS = 1, 2
 

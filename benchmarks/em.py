@@ -4,12 +4,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from benchmarks.timing import Figures, take_turns
+from lda_baseline.runtime.threads import using_threads
 from svd_regularizer.bigartm.driver import model_in_memory
 from svd_regularizer.bigartm.exchange import PhiReader
 from svd_regularizer.data.corpus import as_corpus
 from svd_regularizer.engines.em import N_DOCUMENT_PASSES, EMEngine, infer_topics, random_phi
 from svd_regularizer.svd.algebra import dot_entries
-from svd_regularizer.threads import using_threads
 
 
 def compare_passes(counts: sp.csr_array, n_topics: int, n_threads: int, n_rounds: int) -> Figures:

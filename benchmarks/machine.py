@@ -6,8 +6,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import Figures, take_turns
-from lda_baseline.compiled import jit
-from lda_baseline.simd import LANES, add, empty_rows, load, splat, total
+from lda_baseline.runtime.compiled import jit
+from lda_baseline.runtime.simd import LANES, add, empty_rows, load, splat, total
 
 _SIDE, _STREAMS, _WIDTH = 2048, 8, 1024
 _BYTES_READ = {"16 kB": 2**14, "512 kB": 2**19, "16 MB": 2**24, "1 GB": 2**30}

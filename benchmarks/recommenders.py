@@ -16,16 +16,16 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import peers
 from benchmarks.timing import Figures, take_turns
-from lda_baseline.compiled import thread_count
+from lda_baseline.runtime.compiled import thread_count
+from lda_baseline.runtime.threads import using_threads
 from svd_regularizer import SVDARTM, Corpus
 from svd_regularizer.comparison.metrics import LIST_LENGTH, list_metrics
 from svd_regularizer.comparison.splits import Split
 from svd_regularizer.data.corpus import item_texts
 from svd_regularizer.data.sparse import likes_of
-from svd_regularizer.models.listing import best_items
-from svd_regularizer.models.recommender import Recommender
 from svd_regularizer.models.scores import Scores
-from svd_regularizer.threads import using_threads
+from svd_regularizer.serving.listing import best_items
+from svd_regularizer.serving.recommender import Recommender
 
 QUICK = {"n_topics": 16, "n_passes": 3, "tau": 0, "n_factors": 64, "max_splits": 1}
 _PEER_BUDGET = 30  # times the quick fit

@@ -12,7 +12,8 @@ from scipy.optimize import linear_sum_assignment
 
 from experiments.common import load_data, new_figure, save
 from experiments.grids import add_legend, draw_lines, grid_parser, headline, standard_rows, sweep
-from lda_baseline.progress import progress
+from lda_baseline.runtime.progress import progress
+from lda_baseline.runtime.threads import using_threads
 from svd_regularizer.comparison.metrics import NDCG
 from svd_regularizer.comparison.rows import JOINT, SUFFIXES
 from svd_regularizer.data.corpus import as_corpus
@@ -20,10 +21,9 @@ from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.data.ratings import parse_ratings
 from svd_regularizer.data.users import parse_users
 from svd_regularizer.engines.gibbs import GibbsEngine
-from svd_regularizer.models.estimators import TopicRecommender
+from svd_regularizer.estimators import TopicRecommender
 from svd_regularizer.models.paper import PaperMethod
 from svd_regularizer.models.settings import Settings
-from svd_regularizer.threads import using_threads
 
 _ROWS = {engine: name + SUFFIXES["paper"] for engine, name in JOINT.items()}
 _PAIRS = ("ARTM", "LDA"), ("ARTM", "ARTM"), ("LDA", "LDA")

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from svd_regularizer.comparison.figures import new_figure, plain
 from svd_regularizer.comparison.sources import Source, load_source
-from svd_regularizer.data.output import write_csv
+from svd_regularizer.io.output import write_csv
 
 __all__ = ["load_data", "make_parser", "new_figure", "plain", "save"]
 

@@ -14,6 +14,7 @@ from scipy.special import expit, log_expit, softmax
 
 from experiments.common import load_data, make_parser, new_figure, save
 from lda_baseline import GibbsChain, Responses
+from lda_baseline.runtime.threads import using_threads
 from svd_regularizer.comparison.metrics import probability_metrics
 from svd_regularizer.comparison.splits import Split, split_at_random
 from svd_regularizer.data.corpus import as_corpus
@@ -26,7 +27,6 @@ from svd_regularizer.models.paper import PaperMethod
 from svd_regularizer.models.settings import Settings
 from svd_regularizer.svd.logistic import LogisticSVD
 from svd_regularizer.svd.pull import gibbs_multiplier, pull_per_token
-from svd_regularizer.threads import using_threads
 
 PLAIN, FIRST_ORDER, EXACT = "LDA", "first order", "exact"
 DISTANCE, COST = "distance from exact", "CPU time / LDA's"

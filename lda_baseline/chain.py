@@ -8,18 +8,18 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import gammaln
 
-from lda_baseline.checks import (
+from lda_baseline.dense import DenseSampler
+from lda_baseline.draws import padded
+from lda_baseline.responses import Responses, check_responses
+from lda_baseline.runtime.checks import (
     check_counts,
     check_has_words,
     check_positive_integers,
     check_positive_numbers,
 )
-from lda_baseline.compiled import map_in_threads, thread_count
-from lda_baseline.dense import DenseSampler
-from lda_baseline.draws import padded
-from lda_baseline.responses import Responses, check_responses
+from lda_baseline.runtime.compiled import map_in_threads, thread_count
+from lda_baseline.runtime.simd import aligned_empty
 from lda_baseline.shards import count_shards, count_visits, cut_into_blocks
-from lda_baseline.simd import aligned_empty
 from lda_baseline.sparse import SparseSampler
 from lda_baseline.tangents import Tangents, lay_tangents
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32, uint64
 
-from lda_baseline.compiled import jit
 from lda_baseline.draws import (
     LAST_LANE,
     ONE,
@@ -22,8 +21,8 @@ from lda_baseline.draws import (
     uniform,
 )
 from lda_baseline.hints import prefetch, rolled
-from lda_baseline.shards import Block
-from lda_baseline.simd import (
+from lda_baseline.runtime.compiled import jit
+from lda_baseline.runtime.simd import (
     add,
     aligned_empty,
     divide,
@@ -36,6 +35,7 @@ from lda_baseline.simd import (
     splat,
     store,
 )
+from lda_baseline.shards import Block
 from lda_baseline.tangents import Tangents, gap_after_move, redraw
 
 _GROUP_SIZE = 8

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy import float32, uint64
 
-from lda_baseline.compiled import inlined, jit
 from lda_baseline.hints import choose
-from lda_baseline.simd import LANES, count_at_most, lane_of, splat
+from lda_baseline.runtime.compiled import inlined, jit
+from lda_baseline.runtime.simd import LANES, count_at_most, lane_of, splat
 
 STRIDE = uint64(LANES)
 LAST_LANE = uint64(LANES - 1)

@@ -4,10 +4,10 @@ import numpy as np
 import scipy.sparse as sp
 from numpy import float32, uint64
 
-from lda_baseline.compiled import jit
 from lda_baseline.draws import ONE, STRIDE, ZERO
 from lda_baseline.hints import rolled
-from lda_baseline.simd import (
+from lda_baseline.runtime.compiled import jit
+from lda_baseline.runtime.simd import (
     add,
     empty_rows,
     load,

@@ -5,7 +5,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from lda_baseline.simd import address, intrinsic
+from lda_baseline.runtime.simd import address, intrinsic
 
 
 @intrinsic

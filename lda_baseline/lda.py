@@ -8,11 +8,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from lda_baseline.chain import GibbsChain, check_whole_counts
-from lda_baseline.checks import check_positive_integers
-from lda_baseline.compiled import map_in_threads, thread_count
 from lda_baseline.fold_in import fold_in
-from lda_baseline.progress import progress
-from lda_baseline.simd import as_rows
+from lda_baseline.runtime.checks import check_positive_integers
+from lda_baseline.runtime.compiled import map_in_threads, thread_count
+from lda_baseline.runtime.progress import progress
+from lda_baseline.runtime.simd import as_rows
 
 _DOCS_PER_TASK = 256
 _TASKS_PER_THREAD = 16

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import expit
 from sklearn import linear_model
 
-from lda_baseline.compiled import map_in_threads
 from lda_baseline.responses import Responses
+from lda_baseline.runtime.compiled import map_in_threads
 
 # On a standardised response, or on logits. It also settles `b` against `c`, as θ sums to 1.
 _RIDGE = 0.1

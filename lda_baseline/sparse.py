@@ -8,11 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 from numpy import float32, int32, uint16, uint64
 
-from lda_baseline.compiled import jit
 from lda_baseline.draws import LAST_LANE, ONE, STRIDE, ZERO, exponential, locate, padded, uniform
 from lda_baseline.hints import choose, prefetch, rolled
-from lda_baseline.shards import Block
-from lda_baseline.simd import (
+from lda_baseline.runtime.compiled import jit
+from lda_baseline.runtime.simd import (
     add,
     aligned_empty,
     first_equal,
@@ -25,6 +24,7 @@ from lda_baseline.simd import (
     splat,
     store,
 )
+from lda_baseline.shards import Block
 from lda_baseline.tangents import Tangents, gap_after_move, redraw
 
 # A word's slots are asked for this many tokens early, as the CPU cannot foresee which it needs.

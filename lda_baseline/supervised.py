@@ -5,10 +5,10 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lda_baseline.checks import check_positive_numbers
-from lda_baseline.compiled import thread_count
 from lda_baseline.lda import LDA
 from lda_baseline.regressions import LinearRegression, LogisticRegression, Regression
+from lda_baseline.runtime.checks import check_positive_numbers
+from lda_baseline.runtime.compiled import thread_count
 
 # One sweep hardly changes the regression.
 _SWEEPS_PER_REGRESSION = 5

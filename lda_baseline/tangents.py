@@ -12,10 +12,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy import float32, uint64
 
-from lda_baseline.compiled import inlined, jit
 from lda_baseline.draws import ONE, draw
 from lda_baseline.hints import rolled
 from lda_baseline.responses import Responses
+from lda_baseline.runtime.compiled import inlined, jit
 
 # Keeps a tilt clear of denormals. A topic this far below the likeliest is as good as never drawn.
 _LOWEST_EXPONENT = -60.0

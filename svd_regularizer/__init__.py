@@ -9,11 +9,11 @@ if TYPE_CHECKING:
     from svd_regularizer.comparison.run import compare
     from svd_regularizer.data.corpus import Corpus
     from svd_regularizer.data.demo import demo_data
-    from svd_regularizer.data.files import read_items, read_ratings, read_users
     from svd_regularizer.engines.plsa import PLSA
-    from svd_regularizer.models.estimators import SVDARTM, SVDLDA
-    from svd_regularizer.models.recommender import Recommender, load
+    from svd_regularizer.estimators import SVDARTM, SVDLDA
+    from svd_regularizer.io.files import read_items, read_ratings, read_users
     from svd_regularizer.plots import plot_history, plot_tastes
+    from svd_regularizer.serving.recommender import Recommender, load
 
 # The names that need BigARTM are left out, so that `import *` works without it.
 __all__ = [
@@ -35,19 +35,19 @@ __all__ = [
 # Loaded on first use: BigARTM may be missing, and Numba and scikit-learn are slow to import.
 _MODULES = {
     "PLSA": "engines.plsa",
-    "SVDARTM": "models.estimators",
-    "SVDLDA": "models.estimators",
+    "SVDARTM": "estimators",
+    "SVDLDA": "estimators",
     "Corpus": "data.corpus",
-    "Recommender": "models.recommender",
+    "Recommender": "serving.recommender",
     "SVDRegularizer": "bigartm.regularizer",
     "compare": "comparison.run",
     "demo_data": "data.demo",
-    "load": "models.recommender",
+    "load": "serving.recommender",
     "plot_history": "plots",
     "plot_tastes": "plots",
-    "read_items": "data.files",
-    "read_ratings": "data.files",
-    "read_users": "data.files",
+    "read_items": "io.files",
+    "read_ratings": "io.files",
+    "read_users": "io.files",
     "write_batches": "bigartm.batches",
 }
 

@@ -67,14 +67,14 @@ def fit(
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same model.")] = 0,
 ) -> None:
     """Train a model on texts and ratings, and save it."""
-    from svd_regularizer.data.lines import read_lines
+    from svd_regularizer.io.lines import read_lines
     from svd_regularizer.models.settings import check_choice
 
     _check_output(out)
     check_choice("engine", engine, ("numba", "bigartm", "gibbs"))
     data = _read_files(items, ratings, users, column)
 
-    from svd_regularizer.models.estimators import SVDARTM, SVDLDA
+    from svd_regularizer.estimators import SVDARTM, SVDLDA
 
     model = SVDLDA() if engine == "gibbs" else SVDARTM(engine=engine)
     model.set_params(
@@ -173,7 +173,7 @@ app.command()(compare)
 def _read_files(
     items: Path | None, ratings: Path | None, users: Path | None, names: list[str] | None
 ) -> list[Any]:
-    from svd_regularizer.data.files import read_items, read_ratings, read_users
+    from svd_regularizer.io.files import read_items, read_ratings, read_users
 
     columns = dict(name.partition("=")[::2] for name in names or ())
     if not all(standard in _STANDARD_COLUMNS and yours for standard, yours in columns.items()):
@@ -183,7 +183,7 @@ def _read_files(
 
 
 def _check_output(path: Path) -> None:
-    from svd_regularizer.models.saving import check_writable, is_model_file
+    from svd_regularizer.io.model_file import check_writable, is_model_file
 
     check_writable(path)
     if path.exists() and path.stat().st_size and not is_model_file(path):
@@ -193,7 +193,7 @@ def _check_output(path: Path) -> None:
 
 
 def _load(path: Path) -> Any:
-    from svd_regularizer.models.recommender import load
+    from svd_regularizer.serving.recommender import load
 
     return load(path)
 
@@ -211,7 +211,7 @@ def _own_ids(typed: Any, known: "pd.Index") -> Any:
 
 
 def _show(table: "pd.DataFrame") -> None:
-    from svd_regularizer.data.output import as_aligned_text, write_csv
+    from svd_regularizer.io.output import as_aligned_text, write_csv
 
     if sys.stdout.isatty():
         typer.echo(as_aligned_text(table))

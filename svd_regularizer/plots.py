@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from svd_regularizer.models.recommender import Serving
+from svd_regularizer.serving.recommender import Serving
 
 _MEASURES = {
     "tau": "τ, the ratings' pull on the topics",

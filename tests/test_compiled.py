@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import lda_baseline
-from lda_baseline.compiled import map_in_threads
+from lda_baseline.runtime.compiled import map_in_threads
 
 DRAW = "from lda_baseline.draws import draw; import numpy; print(draw(numpy.ones(4), 0.6))"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="fork, and Linux's cache folder")
@@ -61,7 +61,7 @@ def test_results_keep_their_order_and_errors_arrive():
 def test_a_forked_child_has_threads_of_its_own(tmp_path):
     program = """
 import os, threading
-from lda_baseline.compiled import map_in_threads
+from lda_baseline.runtime.compiled import map_in_threads
 def meet():
     map_in_threads(threading.Barrier(2).wait, [20, 20], 2)
 meet()

@@ -26,9 +26,9 @@ from svd_regularizer.models.default.ridge import fit_ridge
 from svd_regularizer.models.default.terms import Weights, prior_weights
 from svd_regularizer.models.default.validation import validation_splits
 from svd_regularizer.models.default.vectors import VectorMaker
-from svd_regularizer.models.listing import best_columns, best_items
 from svd_regularizer.models.scores import Scores, WordScores
 from svd_regularizer.models.settings import Settings
+from svd_regularizer.serving.listing import best_columns, best_items
 from tests import naive
 
 

@@ -8,9 +8,9 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from svd_regularizer import Corpus, read_items, read_ratings, read_users
-from svd_regularizer.data.batch_format import encode_batches
-from svd_regularizer.data.output import write_csv
 from svd_regularizer.data.ratings import parse_ratings
+from svd_regularizer.io.batch_format import encode_batches
+from svd_regularizer.io.output import write_csv
 from tests.strategies import cells
 
 

@@ -6,7 +6,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from svd_regularizer.comparison.sources import load_source
-from svd_regularizer.data import named
+from svd_regularizer.io import named
 
 FILES = {"mult.dat": b"1 0:2\n1 1:1\n", "vocabulary.dat": b"comet\noven\n", "users.dat": b"1 1\n"}
 

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from svd_regularizer import SVDARTM, demo_data, load
-from svd_regularizer.models.saving import VERSION
+from svd_regularizer.io.model_file import VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SAVED = FIXTURES / "format-1-default.npz"

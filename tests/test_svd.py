@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
+from lda_baseline.runtime.threads import using_threads
 from svd_regularizer.svd.algebra import dot_entries, multiply, multiply_transposed
 from svd_regularizer.svd.fold_in import fold_in_items, fold_in_users
 from svd_regularizer.svd.logistic import LogisticSVD
 from svd_regularizer.svd.newton import RowSolver
 from svd_regularizer.svd.parameters import Priors
-from svd_regularizer.threads import using_threads
 from tests import naive
 
 N_USERS, N_ITEMS, N_TOPICS = 40, 30, 4

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from svd_regularizer.data.batch_format import decode_batches, encode_batches, merge_corpora
+from svd_regularizer.io.batch_format import decode_batches, encode_batches, merge_corpora
 from tests.strategies import cells, corpora
 
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lda_baseline.checks import check_has_words, check_positive_integers
+from lda_baseline.runtime.checks import check_has_words, check_positive_integers
 from svd_regularizer.bigartm.native import artm, call, log_to_standard_error
-from svd_regularizer.data import wire
-from svd_regularizer.data.batch_format import encode_batches
 from svd_regularizer.data.corpus import Corpus, as_corpus
+from svd_regularizer.io import wire
+from svd_regularizer.io.batch_format import encode_batches
 
 BATCH_SIZE = 1000  # BigARTM's default
 

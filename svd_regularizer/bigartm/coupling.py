@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lda_baseline.runtime.threads import using_threads
 from svd_regularizer.bigartm.documents import DocumentSource, as_the_model_counts
 from svd_regularizer.bigartm.exchange import DocumentExchange, PhiReader
 from svd_regularizer.data.corpus import Corpus
@@ -17,7 +18,6 @@ from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em import infer_topics
 from svd_regularizer.models.settings import Settings
 from svd_regularizer.models.training import Method, start_method
-from svd_regularizer.threads import using_threads
 
 
 class Coupling:

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from svd_regularizer.data.batch_format import (
+from svd_regularizer.data.corpus import Corpus, count_like
+from svd_regularizer.data.tables import as_index, examples, id_strings, ids_like
+from svd_regularizer.io.batch_format import (
     check_titles,
     decode_batches,
     merge_corpora,
     read_batches,
 )
-from svd_regularizer.data.corpus import Corpus, count_like
-from svd_regularizer.data.tables import as_index, examples, id_strings, ids_like
 
 
 class DocumentSource:

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lda_baseline.compiled import thread_count
-from lda_baseline.progress import progress
+from lda_baseline.runtime.compiled import thread_count
+from lda_baseline.runtime.progress import progress
 from svd_regularizer.bigartm.batches import BATCH_SIZE, make_dictionary
 from svd_regularizer.bigartm.native import artm, call
 from svd_regularizer.bigartm.regularizer import SVDRegularizer
-from svd_regularizer.data import wire
-from svd_regularizer.data.batch_format import encode_batches
 from svd_regularizer.data.corpus import Corpus
-from svd_regularizer.models.recommender import Recommender
+from svd_regularizer.io import wire
+from svd_regularizer.io.batch_format import encode_batches
 from svd_regularizer.models.settings import Settings
+from svd_regularizer.serving.recommender import Recommender
 
 _IMPORTED_BATCH = 3  # the field's number in ImportBatchesArgs
 

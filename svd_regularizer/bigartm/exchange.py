@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lda_baseline.runtime.threads import map_row_blocks
 from svd_regularizer.bigartm.native import artm, call, fetch_matrix, request
-from svd_regularizer.data import wire
-from svd_regularizer.data.wire import BYTES, Fields
-from svd_regularizer.threads import map_row_blocks
+from svd_regularizer.io import wire
+from svd_regularizer.io.wire import BYTES, Fields
 
 # Field numbers in BigARTM's messages.proto.
 _PHI_TOKEN, _PHI_CLASS_ID = 4, 6

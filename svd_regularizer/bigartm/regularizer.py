@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lda_baseline.runtime.threads import using_threads
 from svd_regularizer.bigartm.coupling import Coupling
 from svd_regularizer.bigartm.documents import DocumentSource
 from svd_regularizer.bigartm.exchange import find_regularizer
@@ -21,9 +22,8 @@ from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.data.dataset import check_has_likes
 from svd_regularizer.data.ratings import parse_ratings
 from svd_regularizer.data.users import parse_users
-from svd_regularizer.models.recommender import Recommender
 from svd_regularizer.models.settings import Settings, Tau
-from svd_regularizer.threads import using_threads
+from svd_regularizer.serving.recommender import Recommender
 
 _REFRESHES_PER_ONLINE_PASS = 4
 

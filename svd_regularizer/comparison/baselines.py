@@ -15,8 +15,8 @@ from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.data.ratings import parse_ratings
 from svd_regularizer.data.users import parse_users
 from svd_regularizer.engines.base import Engine, Topics
-from svd_regularizer.models.estimators import SVDARTM
-from svd_regularizer.models.listing import best_columns
+from svd_regularizer.estimators import SVDARTM
+from svd_regularizer.serving.listing import best_columns
 
 _USERS_PER_BLOCK = 128
 _PRIOR_RATINGS = 5

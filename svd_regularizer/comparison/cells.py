@@ -16,7 +16,7 @@ from svd_regularizer.comparison.tuning import copy_with
 from svd_regularizer.data.corpus import Items, count_like
 from svd_regularizer.data.demo import demo_data
 from svd_regularizer.data.tables import as_index
-from svd_regularizer.models.estimators import TopicRecommender
+from svd_regularizer.estimators import TopicRecommender
 
 _WORDS_FOR_COHERENCE, _WORDS_FOR_DIVERSITY = 10, 25
 

@@ -35,7 +35,7 @@ def compare(
     from svd_regularizer.comparison.claims import claims_table
     from svd_regularizer.comparison.rows import choose_rows, has_bigartm, without_bigartm
     from svd_regularizer.comparison.sources import SYNTHETIC, load_source
-    from svd_regularizer.data.output import write_csv
+    from svd_regularizer.io.output import write_csv
 
     source = load_source(data, items, ratings, users)
     if source.name == SYNTHETIC:

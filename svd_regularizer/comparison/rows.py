@@ -8,7 +8,7 @@ from sklearn.model_selection import ParameterGrid
 
 from svd_regularizer.comparison.baselines import Popularity, SVDAlone, TfidfCosine
 from svd_regularizer.comparison.tuning import Tunable, settings_of
-from svd_regularizer.models.estimators import SVDARTM, SVDLDA
+from svd_regularizer.estimators import SVDARTM, SVDLDA
 
 BASELINES = POPULARITY, TFIDF, SVD = "Popularity", "TF-IDF cosine", "SVD"
 SUFFIXES = {"paper": " (paper)", "default": ""}

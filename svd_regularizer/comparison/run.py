@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 from joblib import Parallel, delayed
 
-from lda_baseline.checks import check_positive_integers
-from lda_baseline.progress import progress
+from lda_baseline.runtime.checks import check_positive_integers
+from lda_baseline.runtime.progress import progress
 from svd_regularizer.comparison.cells import Cell, Outcome, Tables, run_cell
 from svd_regularizer.comparison.results import Comparison
 from svd_regularizer.comparison.rows import choose_rows

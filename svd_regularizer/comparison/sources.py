@@ -10,8 +10,8 @@ from svd_regularizer.comparison.run import compare
 from svd_regularizer.comparison.tuning import Tunable
 from svd_regularizer.data.corpus import Items
 from svd_regularizer.data.demo import demo_data
-from svd_regularizer.data.files import read_items, read_ratings, read_users
-from svd_regularizer.data.named import find_files
+from svd_regularizer.io.files import read_items, read_ratings, read_users
+from svd_regularizer.io.named import find_files
 
 SYNTHETIC = "synthetic data"
 # Small, so that a first run with every model and several seeds is quick.

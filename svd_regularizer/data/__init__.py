@@ -1,1 +1,1 @@
-"""Corpora, ratings and user attributes, from tables and files."""
+"""Corpora, item features, interactions and ids, in memory."""

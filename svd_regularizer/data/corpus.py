@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from lda_baseline.checks import check_counts
+from lda_baseline.runtime.checks import check_counts
 from svd_regularizer.data.patched import by_rows, whole, with_ids, with_shape
 from svd_regularizer.data.tables import find_columns, unique_ids
 from svd_regularizer.data.text import StopWords, Tokenizer, choose_vocabulary, count_words

@@ -10,7 +10,7 @@ import numpy as np
 import regex
 import scipy.sparse as sp
 
-from lda_baseline.progress import progress
+from lda_baseline.runtime.progress import progress
 from svd_regularizer.data.sparse import entries_per_column
 
 Tokenizer = Callable[[str], Iterable[str]]

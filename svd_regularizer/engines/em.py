@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from lda_baseline.simd import as_rows, empty_rows
+from lda_baseline.runtime.simd import as_rows, empty_rows
+from lda_baseline.runtime.threads import map_row_blocks, run_over_rows
 from svd_regularizer.engines import em_kernels
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em_kernels import (
@@ -15,7 +16,6 @@ from svd_regularizer.engines.em_kernels import (
     LeftOut,
     room_for_own_phi,
 )
-from svd_regularizer.threads import map_row_blocks, run_over_rows
 
 N_DOCUMENT_PASSES = 10  # BigARTM's default
 

@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lda_baseline.compiled import inlined, jit
 from lda_baseline.hints import prefetch
-from lda_baseline.simd import (
+from lda_baseline.runtime.compiled import inlined, jit
+from lda_baseline.runtime.simd import (
     LANES,
     add,
     divide_by_totals,

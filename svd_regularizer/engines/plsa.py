@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from lda_baseline.checks import check_counts, check_has_words, check_positive_integers
-from lda_baseline.progress import progress
+from lda_baseline.runtime.checks import check_counts, check_has_words, check_positive_integers
+from lda_baseline.runtime.progress import progress
+from lda_baseline.runtime.threads import using_threads
 from svd_regularizer.engines.em import N_DOCUMENT_PASSES, EMEngine, infer_topics, random_phi
 from svd_regularizer.limits import check_training_fits
-from svd_regularizer.threads import using_threads
 
 
 class PLSA(TransformerMixin, BaseEstimator):

@@ -9,8 +9,8 @@ from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em import infer_topics
 from svd_regularizer.models.model import Model
 from svd_regularizer.models.paper_scorer import PaperScorer
-from svd_regularizer.models.recommender import Recommender
 from svd_regularizer.models.settings import Settings, Tau
+from svd_regularizer.serving.recommender import Recommender
 from svd_regularizer.svd.logistic import LogisticSVD
 from svd_regularizer.svd.parameters import Priors
 from svd_regularizer.svd.pull import em_multiplier, gibbs_multiplier, pull_per_token

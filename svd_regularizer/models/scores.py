@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import numpy as np
 import scipy.sparse as sp
 
+from lda_baseline.runtime.threads import map_row_blocks
 from svd_regularizer.data.patched import by_rows, entries_of, rows_in_use, with_rows
 from svd_regularizer.svd.algebra import Pairs, multiply, product_entries
-from svd_regularizer.threads import map_row_blocks
 
 _SCORES_PER_TILE = 2**22  # 16 MB for each thread
 

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 import scipy.sparse as sp
 
-from lda_baseline.checks import check_positive_integers
-from lda_baseline.compiled import thread_count
+from lda_baseline.runtime.checks import check_positive_integers
+from lda_baseline.runtime.compiled import thread_count
 
 Tau = float | Literal["auto"]
 

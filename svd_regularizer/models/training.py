@@ -11,8 +11,8 @@ from svd_regularizer.engines.em import Documents, EMEngine
 from svd_regularizer.engines.gibbs import GibbsEngine
 from svd_regularizer.models.default.method import DefaultMethod
 from svd_regularizer.models.paper import PaperMethod
-from svd_regularizer.models.recommender import Recommender
 from svd_regularizer.models.settings import Settings, Tau
+from svd_regularizer.serving.recommender import Recommender
 
 
 class Method(Protocol):

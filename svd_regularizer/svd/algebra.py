@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from lda_baseline.runtime.threads import current_threads, map_tasks, run_over_rows
 from svd_regularizer.data.sparse import distinct
-from svd_regularizer.threads import current_threads, map_tasks, run_over_rows
 
 _FEWEST_COLUMNS_FOR_A_KERNEL = 8  # under one vector's width, SciPy is as fast
 _ENTRIES_PER_THREAD, _SAMPLED_ENTRIES = 10_000, 1000

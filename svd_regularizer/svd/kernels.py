@@ -6,8 +6,8 @@ end its last entry is repeated, with a weight of zero. Column numbers arrive uns
 
 import numpy as np
 
-from lda_baseline.compiled import jit
-from lda_baseline.simd import LANES, load, multiply_add, splat, store, total
+from lda_baseline.runtime.compiled import jit
+from lda_baseline.runtime.simd import LANES, load, multiply_add, splat, store, total
 
 Sparse = tuple[np.ndarray, np.ndarray, np.ndarray]  # row bounds, columns and values
 

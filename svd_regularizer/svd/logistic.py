@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
+from lda_baseline.runtime.threads import gram, map_tasks, matmul, sparse_blocks
 from svd_regularizer.data.sparse import ratings_per_item, ratings_per_user, with_values
 from svd_regularizer.svd.algebra import dot_entries, multiply, multiply_transposed
 from svd_regularizer.svd.newton import Grouping, RowSolver
 from svd_regularizer.svd.parameters import SVD, Priors, gram_of_rows
-from svd_regularizer.threads import gram, map_tasks, matmul, sparse_blocks
 
 _SOLVER_STEPS = 2
 # The bound is cautious. Any multiple of its step under 2 still gains, and this halves the passes.

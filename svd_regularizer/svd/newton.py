@@ -3,10 +3,10 @@
 import numpy as np
 import scipy.sparse as sp
 
-from lda_baseline.simd import LANES, aligned_empty
+from lda_baseline.runtime.simd import LANES, aligned_empty
+from lda_baseline.runtime.threads import matmul
 from svd_regularizer.svd import kernels
 from svd_regularizer.svd.algebra import check_shape, layout
-from svd_regularizer.threads import matmul
 
 
 class RowSolver:

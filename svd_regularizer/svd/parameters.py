@@ -7,9 +7,9 @@ from typing import Annotated
 import numpy as np
 import scipy.sparse as sp
 
+from lda_baseline.runtime.threads import sum_rows
 from svd_regularizer.data.patched import knowing, whole, with_rows
 from svd_regularizer.data.sparse import ratings_per_item, ratings_per_user
-from svd_regularizer.threads import sum_rows
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from svd_regularizer import SVDARTM, Corpus, write_batches
 from svd_regularizer.bigartm.native import artm
-from svd_regularizer.data import wire
-from svd_regularizer.data.batch_format import encode_batches, read_batches
+from svd_regularizer.io import wire
+from svd_regularizer.io.batch_format import encode_batches, read_batches
 from tests.strategies import cells, corpora
 
 

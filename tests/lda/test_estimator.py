@@ -75,7 +75,7 @@ def test_the_package_stands_alone():
 
 def test_the_helpers_do_not_import_scikit_learn():
     script = (
-        "import sys, lda_baseline.checks, lda_baseline.compiled\n"
+        "import sys, lda_baseline.runtime.checks, lda_baseline.runtime.compiled\n"
         "assert not {'sklearn', 'artm', 'svd_regularizer'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from lda_baseline.runtime.threads import fill_rows, sum_rows
 from svd_regularizer.data.sparse import (
     entries_per_column,
     keep_entries,
@@ -14,7 +15,6 @@ from svd_regularizer.data.sparse import (
     squared,
     with_values,
 )
-from svd_regularizer.threads import fill_rows, sum_rows
 
 _ALL = slice(None)
 

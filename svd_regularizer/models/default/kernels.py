@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lda_baseline.compiled import jit
-from lda_baseline.simd import LANES, load, multiply_add, splat, store, total
+from lda_baseline.runtime.compiled import jit
+from lda_baseline.runtime.simd import LANES, load, multiply_add, splat, store, total
 
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 VECTOR = np.uint64(LANES)

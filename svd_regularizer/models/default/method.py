@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from lda_baseline.progress import progress
+from lda_baseline.runtime.progress import progress
 from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.data.patched import knowing
 from svd_regularizer.engines.base import Topics
@@ -25,8 +25,8 @@ from svd_regularizer.models.default.validation import validation_splits
 from svd_regularizer.models.default.vectors import VectorMaker
 from svd_regularizer.models.default.weighting import LIKE_SPREADS, LIST_SPREADS, fit_weights
 from svd_regularizer.models.model import Model
-from svd_regularizer.models.recommender import Recommender
 from svd_regularizer.models.settings import Settings, Tau
+from svd_regularizer.serving.recommender import Recommender
 
 # τ="auto" rises from 0 to its largest value as the evidence, a z-score, crosses this range.
 _LARGEST_AUTO_TAU, _EVIDENCE_RANGE = 3.0, (1.0, 2.5)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from lda_baseline.runtime.threads import map_tasks
 from svd_regularizer.data.sparse import likes_of, ratings_per_item, ratings_per_user
 from svd_regularizer.models.default import kernels
 from svd_regularizer.models.default.terms import Weights
@@ -13,7 +14,6 @@ from svd_regularizer.models.default.vectors import VectorMaker
 from svd_regularizer.models.default.weighting import Sample, Vectors
 from svd_regularizer.models.scores import Scores
 from svd_regularizer.svd.algebra import sigmoid
-from svd_regularizer.threads import map_tasks
 
 _MOST_RATINGS, _MOST_USERS, _MOST_LIKES_PER_USER = 200_000, 5000, 12
 _POOL, _RIVALS = 3000, 64

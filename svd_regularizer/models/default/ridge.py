@@ -3,9 +3,9 @@
 import numpy as np
 import scipy.sparse as sp
 
+from lda_baseline.runtime.threads import map_row_blocks, sum_rows
 from svd_regularizer.data.sparse import squared
 from svd_regularizer.svd.algebra import multiply, multiply_transposed
-from svd_regularizer.threads import map_row_blocks, sum_rows
 
 _TINY = np.float32(1e-30)
 

@@ -3,10 +3,10 @@
 import numpy as np
 import scipy.sparse as sp
 
+from lda_baseline.runtime.threads import map_row_blocks
 from svd_regularizer.models.default.terms import Weights
 from svd_regularizer.models.default.vectors import VectorMaker, widths_of
 from svd_regularizer.models.scores import Scores, WordScores
-from svd_regularizer.threads import map_row_blocks
 
 # Vectors behind probabilities are read only pair by pair, and half precision saves a sixth of a
 # model's memory. It moves a probability by about 1e-4.

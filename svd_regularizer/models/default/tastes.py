@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from lda_baseline.runtime.threads import fill_rows, map_row_blocks, matmul, sum_rows
 from svd_regularizer.models.default.factor_training import refit_items
 from svd_regularizer.models.default.factors import Factors
 from svd_regularizer.models.default.features import unit_rows
 from svd_regularizer.svd.algebra import multiply, multiply_transposed
 from svd_regularizer.svd.pull import gibbs_multiplier, pull_per_token
-from svd_regularizer.threads import fill_rows, map_row_blocks, matmul, sum_rows
 
 _RATINGS_TO_TRUST_AN_ITEM, _RIDGE, _LARGEST_EXPONENT, _WORD_SHRINKAGE = 2, 1.0, 3.0, 5
 

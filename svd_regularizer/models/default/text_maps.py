@@ -6,12 +6,12 @@ from typing import Annotated, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from lda_baseline.runtime.threads import fill_rows, map_row_blocks, map_tasks, matmul, sum_rows
 from svd_regularizer.data.sparse import likes_of, ratings_per_item, scale_rows, squared, with_values
 from svd_regularizer.models.default.factors import Factors
 from svd_regularizer.models.default.features import Features, unit_rows
 from svd_regularizer.models.default.ridge import fit_ridge
 from svd_regularizer.svd.algebra import multiply, multiply_transposed
-from svd_regularizer.threads import fill_rows, map_row_blocks, map_tasks, matmul, sum_rows
 
 # Prior spreads of the weights of a constant, length and its square, and a topic; a word's is one.
 _SHAPE_SPREADS, _TOPIC_SPREAD = (10, 0.3, 0.15), 0.15

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from lda_baseline.runtime.threads import fill_rows, map_row_blocks
 from svd_regularizer.data.patched import rows_in_use
 from svd_regularizer.data.sparse import likes_of, ratings_per_user, scale_rows, with_values
 from svd_regularizer.models.default.factors import Factors
@@ -14,7 +15,6 @@ from svd_regularizer.models.default.neighbours import RareWords, kinship, rated_
 from svd_regularizer.models.default.pooling import attribute_effects, fit_pool
 from svd_regularizer.models.default.text_maps import TextMaps
 from svd_regularizer.svd.algebra import multiply, sigmoid
-from svd_regularizer.threads import fill_rows, map_row_blocks
 
 # Liking a popular item says less about a user than liking a niche one.
 _POPULARITY_DISCOUNT = 0.3

@@ -7,13 +7,13 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import minimize
 
-from lda_baseline.simd import LANES
+from lda_baseline.runtime.simd import LANES
+from lda_baseline.runtime.threads import map_tasks
 from svd_regularizer.models.default import kernels
 from svd_regularizer.models.default.terms import KNOTS, WORDS, Weights, knot_shares
 from svd_regularizer.models.default.vectors import ItemVectors, UserVectors
 from svd_regularizer.models.scores import WordScores
 from svd_regularizer.svd.algebra import Pairs, dot_entries
-from svd_regularizer.threads import map_tasks
 
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
 Vectors = tuple[UserVectors, ItemVectors, sp.csr_array]  # and every item's words

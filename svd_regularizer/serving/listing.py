@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from lda_baseline.runtime.threads import map_tasks
 from svd_regularizer.data.patched import entries_of
 from svd_regularizer.data.sparse import locate
 from svd_regularizer.models.scores import Scores
-from svd_regularizer.threads import map_tasks
 
 _USERS_PER_BLOCK, _FLOATS_PER_PROFILES = 128, 2**24
 _GROUPS_PER_LISTED = 8

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from svd_regularizer.data import wire
 from svd_regularizer.data.corpus import DEFAULT_MODALITY, Corpus, move_columns
 from svd_regularizer.data.tables import examples, id_strings
-from svd_regularizer.data.wire import BYTES, FIXED32, VARINT, Fields
+from svd_regularizer.io import wire
+from svd_regularizer.io.wire import BYTES, FIXED32, VARINT, Fields
 
 # Field numbers in BigARTM's messages.proto.
 _TOKEN, _CLASS_ID, _ITEM, _BATCH_ID = 1, 2, 3, 5

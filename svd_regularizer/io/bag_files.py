@@ -10,7 +10,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from svd_regularizer.data.corpus import DEFAULT_MODALITY, Corpus
-from svd_regularizer.data.lines import bad_line, read_lines
+from svd_regularizer.io.lines import bad_line, read_lines
 from svd_regularizer.limits import MOST_EMPTY_ITEMS
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from svd_regularizer.data import bag_files
 from svd_regularizer.data.corpus import Items
-from svd_regularizer.data.lines import read_lines, suffix_of
-from svd_regularizer.data.table_files import read_table_file
 from svd_regularizer.data.tables import examples, find_columns, id_strings, match_column, plain_name
+from svd_regularizer.io import bag_files
+from svd_regularizer.io.lines import read_lines, suffix_of
+from svd_regularizer.io.table_files import read_table_file
 
 Columns = Mapping[str, str] | None
 
@@ -31,7 +31,7 @@ def read_items(path: str | Path, columns: Columns = None) -> Items:
     """
     path = Path(path)
     if path.is_dir():
-        from svd_regularizer.data.batch_format import read_batches
+        from svd_regularizer.io.batch_format import read_batches
 
         batches = sorted(path.glob("*.batch"))
         if not batches:

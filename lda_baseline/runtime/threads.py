@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from lda_baseline.compiled import map_in_threads, thread_count
+from lda_baseline.runtime.compiled import map_in_threads, thread_count
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

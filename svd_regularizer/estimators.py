@@ -8,8 +8,9 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from lda_baseline.checks import check_has_words, check_positive_integers
-from lda_baseline.progress import progress
+from lda_baseline.runtime.checks import check_has_words, check_positive_integers
+from lda_baseline.runtime.progress import progress
+from lda_baseline.runtime.threads import using_threads
 from svd_regularizer.data.corpus import Corpus, Items, as_corpus
 from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.data.ratings import parse_ratings, ratings_from_matrix
@@ -20,10 +21,9 @@ from svd_regularizer.engines.em import EMEngine, random_phi
 from svd_regularizer.engines.gibbs import GibbsEngine
 from svd_regularizer.limits import check_training_fits
 from svd_regularizer.models.model import Model
-from svd_regularizer.models.recommender import Recommender, Serving
 from svd_regularizer.models.settings import Settings, Tau, check_choice
 from svd_regularizer.models.training import start_method
-from svd_regularizer.threads import using_threads
+from svd_regularizer.serving.recommender import Recommender, Serving
 
 Ratings: TypeAlias = pd.DataFrame | sp.sparray
 

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from lda_baseline.checks import check_positive_integers
+from lda_baseline.runtime.checks import check_positive_integers
+from lda_baseline.runtime.threads import using_threads
 from svd_regularizer.data.corpus import Corpus, Items, count_like
 from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.data.patched import rows_of, whole
@@ -19,13 +20,12 @@ from svd_regularizer.data.sparse import distinct
 from svd_regularizer.data.tables import as_index, examples, find_columns
 from svd_regularizer.data.text import Tokenizer
 from svd_regularizer.data.users import parse_users
+from svd_regularizer.io.model_file import read_model, write_model
 from svd_regularizer.limits import check_memory
-from svd_regularizer.models import explaining
-from svd_regularizer.models.listing import best_columns, best_items
 from svd_regularizer.models.model import Model
-from svd_regularizer.models.saving import read_model, write_model
+from svd_regularizer.serving import explaining
+from svd_regularizer.serving.listing import best_columns, best_items
 from svd_regularizer.svd.algebra import sigmoid
-from svd_regularizer.threads import using_threads
 
 _BYTES_PER_LISTED_ITEM, _BYTES_WORTH_CHECKING = 64, 2**22
 # An item with many ratings is fitted again once their number has grown by this share.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lda_baseline.compiled import jit
+from lda_baseline.runtime.compiled import jit
 
 VARINT, FIXED64, BYTES, FIXED32 = 0, 1, 2, 5
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from svd_regularizer.data.patched import whole
-from svd_regularizer.models.listing import best_columns
 from svd_regularizer.models.model import Model
 from svd_regularizer.models.parts import typical_items
+from svd_regularizer.serving.listing import best_columns
 
 _WORDS_IN_A_NAME = 4
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from svd_regularizer.data.lines import bad_line, read_lines, suffix_of
+from svd_regularizer.io.lines import bad_line, read_lines, suffix_of
 
 _SEPARATORS = ",", "\t", ";", "|", " "
 _MOST_LINES_ABOVE_HEADER = 50

@@ -1,0 +1,1 @@
+"""What both packages share and is not LDA: compiling, vectors, checks, progress and threads."""

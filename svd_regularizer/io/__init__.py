@@ -1,0 +1,1 @@
+"""Readers and writers: tables, bags of words, BigARTM's batches and the model file."""

@@ -1,0 +1,1 @@
+"""Lists, explanations and updates of a trained model."""

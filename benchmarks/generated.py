@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 
 _SUBJECTS, _SUBJECTS_PER_TEXT, _TEXTS_PER_CHUNK = 200, 3, 20_000
 _WORDS_PER_TEXT, _RATINGS_PER_USER = 100, 40
+_START, _YEAR = 1_700_000_000, 365 * 86_400
 
 
 def generate(n_items: int, n_words: int = 100_000) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return texts of 100 words, and likes and dislikes: 40 each from half as many users."""
+    """Return texts of 100 words, and likes and dislikes over a year: 40 from half as many users."""
     rng = np.random.default_rng(0)
     return _items(n_items, n_words, rng), _ratings(n_items, n_items // 2, rng)
 
@@ -50,4 +51,6 @@ def _ratings(n_items: int, n_users: int, rng: np.random.Generator) -> pd.DataFra
     items = (ranks * _SUBJECTS + subject) % n_items
     chance = 0.3 + 0.3 * (which < 2) + 0.3 * rng.random(n_items, np.float32)[items]
     table = {"user_id": np.arange(n_users).repeat(_RATINGS_PER_USER), "item_id": items.ravel()}
-    return pd.DataFrame({**table, "rating": (rng.random(shape) < chance).ravel()}, copy=False)
+    table["rating"] = (rng.random(shape) < chance).ravel()
+    table["timestamp"] = rng.integers(_START, _START + _YEAR, items.size)
+    return pd.DataFrame(table, copy=False)

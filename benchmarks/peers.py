@@ -12,9 +12,13 @@ from cornac.models.ctr.ctr import Model as CTRModel
 from lightfm import LightFM
 from sklearn.feature_extraction.text import TfidfTransformer
 
-from svd_regularizer.models.scores import Scores
-
 _NEARLY_BEST, _CHECKS_WITHOUT_GAIN, _BETWEEN_CHECKS = 0.99, 2, 1.4
+
+
+class Scores(NamedTuple):
+    users: np.ndarray
+    items: np.ndarray
+
 
 # Each step trains one epoch, and yields the way to get the scores as they then stand.
 Epochs = Iterator[Callable[[], Scores]]

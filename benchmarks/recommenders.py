@@ -17,15 +17,13 @@ from threadpoolctl import threadpool_limits
 from benchmarks import peers
 from benchmarks.timing import Figures, take_turns
 from lda_baseline.runtime.compiled import thread_count
-from lda_baseline.runtime.threads import using_threads
 from svd_regularizer import SVDARTM, Corpus
 from svd_regularizer.comparison.metrics import LIST_LENGTH, list_metrics
 from svd_regularizer.comparison.splits import Split
 from svd_regularizer.data.corpus import item_texts
 from svd_regularizer.data.sparse import likes_of
-from svd_regularizer.models.scores import Scores
-from svd_regularizer.serving.listing import best_items
 from svd_regularizer.serving.recommender import Recommender
+from svd_regularizer.serving.top_k import best_columns
 
 QUICK = {"n_topics": 16, "n_passes": 3, "tau": 0, "n_factors": 64, "max_splits": 1}
 _PEER_BUDGET = 30  # times the quick fit
@@ -80,21 +78,26 @@ def _recalls(split: Split, recommend: Recommend) -> np.ndarray:
     return np.round(found, 3)
 
 
-def _to_their_best(split: Split, quick: Recommender, quick_seconds: float) -> Figures:
-    data = quick.model_.data
+def _ratings(model: Recommender) -> sp.csr_array:
+    return model.model_.users["weights"].sign()
 
-    def judge(scores: Scores) -> np.ndarray:
+
+def _to_their_best(split: Split, quick: Recommender, quick_seconds: float) -> Figures:
+    ratings = _ratings(quick)
+
+    def judge(scores: peers.Scores) -> np.ndarray:
         def recommend(user_ids: np.ndarray, k: int, among: np.ndarray) -> pd.DataFrame:
-            users, items = data.user_ids.get_indexer(user_ids), quick.item_ids.get_indexer(among)
-            with using_threads(None):
-                user, item, *_ = best_items(scores, users, k, [data.ratings], np.sort(items))
-            return pd.DataFrame({"user_id": data.user_ids[user], "item_id": quick.item_ids[item]})
+            users, items = quick.user_ids.get_indexer(user_ids), quick.item_ids.get_indexer(among)
+            products = scores.users[users] @ scores.items[items].T
+            products[ratings[users][:, items].nonzero()] = -np.inf
+            rows, columns, _ = best_columns(products, k)
+            return pd.DataFrame({"user_id": user_ids[rows], "item_id": among[columns]})
 
         return _recalls(split, recommend)
 
     found: Figures = {}
     for name, peer in ("LightFM", peers.lightfm), ("CTR", peers.ctr):
-        epochs = peer(data.corpus.counts, likes_of(data.ratings), thread_count(None))
+        epochs = peer(quick.corpus.counts, likes_of(ratings), thread_count(None))
         with threadpool_limits(1, "blas"):  # CTR's solves are too small for more
             best = peers.train_to_best(epochs, judge, _PEER_BUDGET * quick_seconds)
         ratio = f"{'over ' * best.was_still_gaining}{best.seconds / quick_seconds:.3g}"
@@ -104,11 +107,13 @@ def _to_their_best(split: Split, quick: Recommender, quick_seconds: float) -> Fi
 
 
 def _one_user(model: Recommender, n_rounds: int) -> Figures:
-    """implicit gets the same dense vectors, and has no word term to add."""
-    scores, rated = model.model_.scorer.lists, sp.csr_matrix(model.model_.data.ratings)
+    """implicit gets vectors as wide as our dense terms together, and has no sparse term to add."""
+    live, rated, rng = model.model_, sp.csr_matrix(_ratings(model)), np.random.default_rng(0)
+    sides = [live.items_now[term.item_side] for term in live.shared.scorer.lists.terms]
+    width = sum(side.shape[1] for side in sides if not sp.issparse(side))
     with threadpool_limits(1, "blas"):  # or it warns
-        theirs = AlternatingLeastSquares(scores.users.shape[1])
-    theirs.user_factors, theirs.item_factors = scores.users, scores.items
+        theirs = AlternatingLeastSquares(width)
+    theirs.user_factors, theirs.item_factors = (rng.random((n, width), "f") for n in rated.shape)
     user_ids = model.user_ids[:_SINGLE_USERS].tolist()
     work = {
         "ours": lambda: [model.recommend(user) for user in user_ids],

@@ -18,11 +18,10 @@ from svd_regularizer.comparison.metrics import NDCG
 from svd_regularizer.comparison.rows import JOINT, SUFFIXES
 from svd_regularizer.data.corpus import as_corpus
 from svd_regularizer.data.dataset import Dataset
-from svd_regularizer.data.ratings import parse_ratings
-from svd_regularizer.data.users import parse_users
+from svd_regularizer.data.schema import Tables
 from svd_regularizer.engines.gibbs import GibbsEngine
 from svd_regularizer.estimators import TopicRecommender
-from svd_regularizer.models.paper import PaperMethod
+from svd_regularizer.models.paper.method import PaperMethod
 from svd_regularizer.models.settings import Settings
 
 _ROWS = {engine: name + SUFFIXES["paper"] for engine, name in JOINT.items()}
@@ -102,8 +101,8 @@ def main() -> None:
     timed = sweep(options, source, rows, "n_passes", options.passes)
     save(options, "accuracy-by-time", timed, plot_time(timed, source.name), headline(timed))
 
-    ratings = parse_ratings(source.ratings, options.like_from)
-    data = Dataset.align(as_corpus(source.items), ratings, parse_users(source.users), 0)
+    tables = Tables.parse(None, source.ratings, source.users, options.like_from)
+    data = Dataset.align(as_corpus(source.items), tables, 0)
     seeds = range(max(2, options.seeds))
     with using_threads(None):
         runs = {

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from experiments.common import make_parser, new_figure
 from svd_regularizer.comparison.metrics import NDCG
-from svd_regularizer.comparison.results import Comparison
+from svd_regularizer.comparison.outcome import Comparison
 from svd_regularizer.comparison.rows import JOINT, SUFFIXES, case_study_models, grid
 from svd_regularizer.comparison.sources import Source
 from svd_regularizer.comparison.tuning import Tunable

@@ -20,11 +20,12 @@ from svd_regularizer.comparison.splits import Split, split_at_random
 from svd_regularizer.data.corpus import as_corpus
 from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.data.ratings import parse_ratings
-from svd_regularizer.data.users import parse_users
+from svd_regularizer.data.schema import Tables
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.gibbs import SWEEPS_PER_PASS
-from svd_regularizer.models.paper import PaperMethod
+from svd_regularizer.models.paper.method import PaperMethod
 from svd_regularizer.models.settings import Settings
+from svd_regularizer.serving.recommender import Recommender
 from svd_regularizer.svd.logistic import LogisticSVD
 from svd_regularizer.svd.pull import gibbs_multiplier, pull_per_token
 
@@ -102,7 +103,7 @@ def train(
 
 
 def accuracy(chain: GibbsChain, method: PaperMethod, split: Split) -> Iterator[Row]:
-    model = method.recommender(topics_of(chain))
+    model = Recommender(method.finish(topics_of(chain)))
     for name in ("warm items", "new items"):
         if name in split.tasks:
             pairs = split.tasks[name].pairs
@@ -145,7 +146,9 @@ def costs(chain: GibbsChain, svd: LogisticSVD, tau: float) -> dict[str, float]:
 
 
 def measure(split: Split, seed: int, options: Namespace) -> Iterator[Row]:
-    data = Dataset.align(as_corpus(split.items), split.ratings, parse_users(split.users), seed)
+    data = Dataset.align(
+        as_corpus(split.items), Tables.parse(None, split.ratings, split.users), seed
+    )
     plain = list(accuracy(*train(data, PLAIN, 0, seed, options)[:2], split))
     for tau in options.taus:
         yield from ({"sampler": PLAIN, "tau": tau} | row for row in plain)

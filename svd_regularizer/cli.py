@@ -5,12 +5,13 @@ Each command imports what it needs, so that `--help` and `recommend` start quick
 
 import sys
 import warnings
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from svd_regularizer.comparison.command import compare
+from svd_regularizer.comparison.command import EventWeightOptions, compare, read_event_weights
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,13 +25,14 @@ app = typer.Typer(
 
 _ITEMS = typer.Option(
     exists=True,
-    help="A table with item_id, text and optionally title (CSV, TSV, Parquet or JSON Lines); "
-    "a Vowpal Wabbit, UCI or LDA-C file; or a folder of BigARTM batches.",
+    help="A table (CSV, TSV, Parquet or JSON Lines) with item_id, text, and any of title, "
+    "published, embedding and attributes; a Vowpal Wabbit, UCI or LDA-C file; or a folder of "
+    "BigARTM batches.",
 )
 _RATINGS = typer.Option(
     exists=True,
     dir_okay=False,
-    help="A table with user_id, item_id and optionally rating and timestamp.",
+    help="A table with user_id, item_id and any of rating, timestamp, weight and event.",
 )
 ModelFile = Annotated[
     Path, typer.Argument(exists=True, dir_okay=False, help="A model that fit or save wrote.")
@@ -43,7 +45,10 @@ ColumnNames = Annotated[
     list[str] | None,
     typer.Option(metavar="STANDARD=YOURS", help="Name a column, as in item_id=isbn. Repeatable."),
 ]
-_STANDARD_COLUMNS = "user_id", "item_id", "text", "title", "rating", "timestamp", "cluster"
+EncoderName = Annotated[
+    str | None,
+    typer.Option(help="A sentence-transformers model, by name or folder, to embed the texts."),
+]
 
 
 @app.command()
@@ -55,6 +60,8 @@ def fit(
     like_from: Annotated[
         float | None, typer.Option(help="For a scale: the lowest rating that is a like.")
     ] = None,
+    event_weight: EventWeightOptions = None,
+    encoder: EncoderName = None,
     topics: Annotated[int, typer.Option(min=1, help="The number of topics.")] = 64,
     engine: Annotated[str, typer.Option(help="numba, bigartm, or gibbs for SVD-LDA.")] = "numba",
     method: Annotated[str, typer.Option(help="default, or paper as published.")] = "default",
@@ -80,6 +87,7 @@ def fit(
     model.set_params(
         n_topics=topics, method=method, like_from=like_from, n_threads=threads, random_state=seed
     )
+    model.set_params(event_weights=read_event_weights(event_weight), encoder=_encoder(encoder))
     if stop_words:
         if not hasattr(data[0], "columns"):
             raise ValueError(f"--stop-words applies to raw texts, but {items} holds word counts.")
@@ -112,7 +120,7 @@ def explain(
     item: Annotated[str | None, typer.Option(help="By default, the user's best item.")] = None,
     n: Annotated[int, typer.Option("-n", min=1, help="How many parts of a kind to name.")] = 5,
 ) -> None:
-    """Split an item's score into past likes, topics and words."""
+    """Split an item's score into past ratings, topics, words, attributes and popularity."""
     loaded = _load(model)
     (user_id,) = _own_ids([user], loaded.user_ids)
     item_ids = _own_ids([item], loaded.item_ids) if item else loaded.recommend([user_id], 1).item_id
@@ -147,6 +155,7 @@ def update(
     users: UsersFile = None,
     out: Annotated[Path | None, typer.Option(help="By default, replace the model file.")] = None,
     column: ColumnNames = None,
+    encoder: EncoderName = None,
 ) -> None:
     """Add new items, ratings or users to a model, with no refit."""
     if not (items or ratings or users):
@@ -154,6 +163,7 @@ def update(
     _check_output(out or model)
     new_items, new_ratings, new_users = _read_files(items, ratings, users, column)
     loaded = _load(model)
+    loaded.encoder = _encoder(encoder)
     for table in (new_items, new_ratings, new_users):
         for name, known in ("user_id", loaded.user_ids), ("item_id", loaded.item_ids):
             if name in getattr(table, "columns", ()):
@@ -173,17 +183,33 @@ app.command()(compare)
 def _read_files(
     items: Path | None, ratings: Path | None, users: Path | None, names: list[str] | None
 ) -> list[Any]:
+    from svd_regularizer.data.tables import ID_COLUMNS, OTHER_COLUMNS
     from svd_regularizer.io.files import read_items, read_ratings, read_users
 
     columns = dict(name.partition("=")[::2] for name in names or ())
-    if not all(standard in _STANDARD_COLUMNS and yours for standard, yours in columns.items()):
-        raise ValueError(f"Write --column as STANDARD=YOURS, with one of {_STANDARD_COLUMNS}.")
+    known = list(chain(ID_COLUMNS["ratings"], *OTHER_COLUMNS.values()))
+    if not all(standard in known and yours for standard, yours in columns.items()):
+        raise ValueError(f"Write --column as STANDARD=YOURS, with one of {', '.join(known)}.")
     readers = (read_items, items), (read_ratings, ratings), (read_users, users)
     return [read(path, columns) if path else None for read, path in readers]
 
 
+def _encoder(name: str | None) -> Any:
+    if name is None:
+        return None
+    try:
+        from sentence_transformers import SentenceTransformer
+    except ImportError as error:
+        raise ImportError(
+            "--encoder needs sentence-transformers: pip install sentence-transformers. "
+            "Or put the vectors in an embedding column."
+        ) from error
+    return SentenceTransformer(name)
+
+
 def _check_output(path: Path) -> None:
-    from svd_regularizer.io.model_file import check_writable, is_model_file
+    from svd_regularizer.io.atomic import check_writable
+    from svd_regularizer.io.model_file import is_model_file
 
     check_writable(path)
     if path.exists() and path.stat().st_size and not is_model_file(path):

@@ -1,6 +1,7 @@
 """SVD-ARTM and SVD-LDA as scikit-learn estimators."""
 
-from dataclasses import fields, replace
+from dataclasses import fields
+from functools import cache
 from typing import Self, TypeAlias
 
 import pandas as pd
@@ -13,9 +14,11 @@ from lda_baseline.runtime.progress import progress
 from lda_baseline.runtime.threads import using_threads
 from svd_regularizer.data.corpus import Corpus, Items, as_corpus
 from svd_regularizer.data.dataset import Dataset
-from svd_regularizer.data.ratings import parse_ratings, ratings_from_matrix
+from svd_regularizer.data.embeddings import Encoder
+from svd_regularizer.data.events import EventWeights
+from svd_regularizer.data.ratings import ratings_from_matrix
+from svd_regularizer.data.schema import Tables
 from svd_regularizer.data.text import StopWords, Tokenizer
-from svd_regularizer.data.users import parse_users
 from svd_regularizer.engines.base import Engine
 from svd_regularizer.engines.em import EMEngine, random_phi
 from svd_regularizer.engines.gibbs import GibbsEngine
@@ -23,7 +26,8 @@ from svd_regularizer.limits import check_training_fits
 from svd_regularizer.models.model import Model
 from svd_regularizer.models.settings import Settings, Tau, check_choice
 from svd_regularizer.models.training import start_method
-from svd_regularizer.serving.recommender import Recommender, Serving
+from svd_regularizer.serving.live import LiveModel
+from svd_regularizer.serving.recommender import Serving
 
 Ratings: TypeAlias = pd.DataFrame | sp.sparray
 
@@ -33,7 +37,9 @@ class TopicRecommender(Serving, BaseEstimator):
 
     n_topics: int
     n_passes: int
+    n_factors: int | None
     like_from: float | None
+    event_weights: EventWeights
     tokenizer: Tokenizer | None
     stop_words: StopWords
 
@@ -43,53 +49,51 @@ class TopicRecommender(Serving, BaseEstimator):
         Parameters
         ----------
         items : DataFrame with `item_id` and `text`, a Corpus, or a SciPy matrix of counts
-            An item with no ratings is scored from its text. A rated item with no text is scored
-            from its ratings.
-        ratings : DataFrame with `user_id`, `item_id` and optionally `rating` and `timestamp`
-            Or a SciPy users × items matrix, whose zeros are unrated and whose rows are user ids.
+            A table may add `title`, `published`, `embedding` and any attributes. An item with no
+            ratings is scored from its content, and a rated item with no text from its ratings.
+        ratings : DataFrame with `user_id` and `item_id`
+            It may add `rating`, `timestamp`, `weight` and `event`. Or a SciPy users × items matrix,
+            whose zeros are unrated and whose rows are user ids.
         users : DataFrame with `user_id` and attributes, optional
             A user with no ratings is scored from their attributes.
         """
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
         self._check_engine()
         with using_threads(settings.n_threads):
-            model = self._train(items, ratings, users, settings).model_
-        self.model_ = replace(model, like_from=self.like_from)
+            self.model_ = LiveModel.of(self._train(*self._read(items, ratings, users), settings))
         return self
 
     def _check_engine(self) -> None:
         check_positive_integers(n_topics=self.n_topics, n_passes=self.n_passes)
 
     def _read(
-        self, items: Items, ratings: Ratings, settings: Settings
-    ) -> tuple[Corpus, pd.DataFrame]:
-        table = None if sp.issparse(ratings) else parse_ratings(ratings, self.like_from)
-        corpus = as_corpus(items, self.tokenizer, self.stop_words)
+        self, items: Items, ratings: Ratings, users: pd.DataFrame | None
+    ) -> tuple[Corpus, Tables]:
+        count = cache(lambda: as_corpus(items, self.tokenizer, self.stop_words))
+        if sp.issparse(ratings):
+            ratings = ratings_from_matrix(ratings, count().item_ids)
+        # Counting words takes long, so any fault in the tables is found first.
+        meanings = self.like_from, self.event_weights, self.encoder
+        tables, corpus = Tables.parse(items, ratings, users, *meanings), count()
         check_has_words(corpus.counts)
-        if table is None:
-            table = parse_ratings(ratings_from_matrix(ratings, corpus.item_ids), self.like_from)
-        n_users, n_factors = table["user_id"].nunique(), settings.n_factors or 32
-        check_training_fits(corpus.counts.shape, self.n_topics, n_users, n_factors)
-        return corpus, table
+        n_users = tables.ratings["user_id"].nunique()
+        check_training_fits(corpus.counts.shape, self.n_topics, n_users, self.n_factors or 32)
+        return corpus, tables
 
-    def _train(
-        self, items: Items, ratings: Ratings, users: pd.DataFrame | None, settings: Settings
-    ) -> Recommender:
-        data = Dataset.align(
-            *self._read(items, ratings, settings), parse_users(users), settings.random_state
-        )
+    def _train(self, corpus: Corpus, tables: Tables, settings: Settings) -> Model:
+        data = Dataset.align(corpus, tables, settings.random_state)
         engines = [self._start_engine(data.corpus.counts)]
         method = start_method(data, engines[0].n_topics, settings, engines[0])
         for _ in progress(range(self.n_passes), "Training"):
             engines[0].run_pass(method.step(engines[0].topics))
-        # With no name left on the engine or its θ, both are freed before the recommender is built.
-        return method.recommender(engines.pop().topics(), is_last=True)
+        # With no name left on the engine or its θ, both are freed before the model is built.
+        return method.finish(engines.pop().topics(), is_last=True)
 
     def _start_engine(self, counts: sp.csr_array) -> Engine:
         raise NotImplementedError
 
     @property
-    def _model(self) -> Model:
+    def _model(self) -> LiveModel:
         check_is_fitted(self, "model_")
         return self.model_
 
@@ -108,6 +112,10 @@ class SVDARTM(TopicRecommender):
         "paper" is the method as published. "default" is far more accurate on new items.
     like_from : float or None
         The lowest rating that is a like, for ratings on a scale.
+    event_weights : dict or None
+        What each kind in the `event` column is worth, as in `{"view": 1, "buy": 5, "hide": -1}`.
+    encoder : object with `encode(texts)`, or None
+        Makes the embedding of each item that has none, as a SentenceTransformer does.
     taste : "user", "cluster" or "shared"
         For the paper's method, the finest level at which the taste over topics, `l`, may differ.
     n_factors : int or None
@@ -115,7 +123,7 @@ class SVDARTM(TopicRecommender):
     word_term : bool
         For the default method, whether scores use words beside topics.
     max_splits : int
-        For the default method, the most validation splits. Large data gets only one.
+        For the default method, the most random validation splits. Large data gets only one.
     n_passes : int
         How often the SVD and the topics take turns.
     tokenizer : callable or None
@@ -129,7 +137,7 @@ class SVDARTM(TopicRecommender):
     ----------
     doc_topic_ : float32 array of shape (n_items, n_topics)
     topic_word_ : float32 array of shape (n_topics, n_words)
-    history_ : DataFrame
+    history_, columns_ : DataFrame
     """
 
     def __init__(
@@ -140,6 +148,8 @@ class SVDARTM(TopicRecommender):
         engine: str = "numba",
         method: str = Settings.method,
         like_from: float | None = None,
+        event_weights: EventWeights = None,
+        encoder: Encoder | None = None,
         taste: str = Settings.taste,
         n_factors: int | None = None,
         word_term: bool = True,
@@ -155,6 +165,8 @@ class SVDARTM(TopicRecommender):
         self.engine = engine
         self.method = method
         self.like_from = like_from
+        self.event_weights = event_weights
+        self.encoder = encoder
         self.taste = taste
         self.n_factors = n_factors
         self.word_term = word_term
@@ -169,16 +181,13 @@ class SVDARTM(TopicRecommender):
         super()._check_engine()
         check_choice("engine", self.engine, ("numba", "bigartm"))
 
-    def _train(
-        self, items: Items, ratings: Ratings, users: pd.DataFrame | None, settings: Settings
-    ) -> Recommender:
+    def _train(self, corpus: Corpus, tables: Tables, settings: Settings) -> Model:
         if self.engine == "numba":
-            return super()._train(items, ratings, users, settings)
-        from svd_regularizer.bigartm.driver import train_in_bigartm
+            return super()._train(corpus, tables, settings)
+        from svd_regularizer.bigartm.driver import train_in_bigartm  # BigARTM may be missing
 
-        corpus, table = self._read(items, ratings, settings)
         phi = random_phi(len(corpus.vocabulary), self.n_topics, self.random_state)
-        return train_in_bigartm(corpus, table, users, phi, settings, self.n_passes)
+        return train_in_bigartm(corpus, tables, phi, settings, self.n_passes)
 
     def _start_engine(self, counts: sp.csr_array) -> Engine:
         return EMEngine(counts, random_phi(counts.shape[1], self.n_topics, self.random_state))
@@ -204,6 +213,8 @@ class SVDLDA(TopicRecommender):
         beta: float = 0.01,
         method: str = Settings.method,
         like_from: float | None = None,
+        event_weights: EventWeights = None,
+        encoder: Encoder | None = None,
         taste: str = Settings.taste,
         n_factors: int | None = None,
         word_term: bool = True,
@@ -220,6 +231,8 @@ class SVDLDA(TopicRecommender):
         self.beta = beta
         self.method = method
         self.like_from = like_from
+        self.event_weights = event_weights
+        self.encoder = encoder
         self.taste = taste
         self.n_factors = n_factors
         self.word_term = word_term

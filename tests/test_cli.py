@@ -2,11 +2,13 @@ import io
 import sys
 import warnings
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from svd_regularizer import SVDARTM, demo_data, load
 from svd_regularizer.cli import main
+from tests.worlds import news
 
 FIT = "fit --items items.csv --ratings ratings.csv --topics 4 --out model.npz"
 
@@ -79,3 +81,33 @@ def test_mistakes_are_named_and_nothing_is_written(run, tmp_path, command, cause
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert cause in run(command, status=1)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_every_kind_of_column_comes_through_files_as_through_tables(run, tmp_path):
+    rng = np.random.default_rng(0)
+    items, likes = news(rng, 60, 900)
+    items["published"] = pd.to_datetime(items["published"], unit="s")
+    items["tags"] = [[f"desk {a % 5}", "news"] for a in range(60)]
+    items["embedding"] = rng.normal(size=(60, 3)).round(3).tolist()
+    events = likes.assign(timestamp=pd.to_datetime(likes["timestamp"].round(), unit="s"))
+    events["event"], events["weight"] = rng.choice(["view", "buy", "hide"], len(events)), 2.5
+    is_early = events["item_id"] < 50
+    tables = {
+        "items": items[:50],
+        "ratings": events[is_early],
+        "new": items[50:],
+        "more": events[~is_early],
+    }
+    for name, table in tables.items():
+        table.to_csv(f"{name}.csv", index=False)
+
+    assert "--event-weight" in run(FIT, 1)
+    assert "KIND=WEIGHT" in run(f"{FIT} --event-weight buy", 1)
+    run(f"{FIT} --event-weight view=1 --event-weight buy=5 --event-weight hide=-1")
+    run("update model.npz --items new.csv --ratings more.csv")
+    model = SVDARTM(n_topics=4, event_weights={"view": 1, "buy": 5, "hide": -1})
+    model.fit(tables["items"], tables["ratings"]).add_items(tables["new"]).add_ratings(
+        tables["more"]
+    )
+    found = run("recommend model.npz")["score"].astype(float)
+    np.testing.assert_allclose(found, model.recommend()["score"], atol=1e-4)

@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from lda_baseline.runtime.threads import using_threads
-from svd_regularizer.bigartm.documents import DocumentSource, as_the_model_counts
+from svd_regularizer.bigartm.documents import DocumentSource, as_the_model_counts, with_ids_of
 from svd_regularizer.bigartm.exchange import DocumentExchange, PhiReader
 from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.data.dataset import Dataset
+from svd_regularizer.data.schema import Tables
 from svd_regularizer.data.tables import id_strings
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em import infer_topics
+from svd_regularizer.models.model import Model
 from svd_regularizer.models.settings import Settings
 from svd_regularizer.models.training import Method, start_method
 
@@ -23,12 +25,10 @@ from svd_regularizer.models.training import Method, start_method
 class Coupling:
     """Holds the training method and the latest topics, and keeps both in step with the model."""
 
-    def __init__(
-        self, ratings: pd.DataFrame, users: pd.DataFrame, source: DocumentSource, settings: Settings
-    ) -> None:
+    def __init__(self, tables: Tables, source: DocumentSource, settings: Settings) -> None:
         self.settings = settings
         self.method: Method | None = None
-        self._ratings, self._users, self._source = ratings, users, source
+        self._tables, self._source = tables, source
         self._phi_reader = PhiReader()
         self._corpus: Corpus | None = None
         self._vocabulary: np.ndarray | None = None
@@ -77,6 +77,16 @@ class Coupling:
         self._phi, self._e_step, self._cached = phi, e_step, cached
         vars(self).pop("topics", None)
 
+    def model(self) -> Model:
+        """Return the model for the topics of the last pass."""
+        if self.method is None:
+            raise RuntimeError(
+                "The regularizer has not been trained. Add it to a model with "
+                "model.regularizers.add(svd), then call model.fit_offline or model.fit_online."
+            )
+        with using_threads(self.settings.n_threads):
+            return self.method.finish(self.topics)
+
     def forget_model(self) -> None:
         """Start the method again at the next pass, as the model's topics have been replaced."""
         self._corpus = None
@@ -94,10 +104,12 @@ class Coupling:
         ):
             return
         phi = reader.read(master)
+        rated_ids = self._tables.ratings["item_id"]
         counted = as_the_model_counts(
-            corpus, reader.vocabulary, reader.modalities, class_weights, self._ratings["item_id"]
+            corpus, reader.vocabulary, reader.modalities, class_weights, rated_ids
         )
-        data = Dataset.align(counted, self._ratings, self._users, self.settings.random_state)
+        tables = replace(self._tables, items=with_ids_of(counted, self._tables.items))
+        data = Dataset.align(counted, tables, self.settings.random_state)
         self._exchange = DocumentExchange(id_strings(counted.item_ids))
         self._counts = data.corpus.counts
         self.method = start_method(data, phi.shape[1], self.settings, None)

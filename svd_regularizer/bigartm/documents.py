@@ -74,6 +74,20 @@ def as_the_model_counts(
     return words.with_counts(counts, _match_ids(corpus.item_ids, rated_ids))
 
 
+def with_ids_of(corpus: Corpus, items: pd.DataFrame) -> pd.DataFrame:
+    """Return a parsed table of items with its ids in the corpus's form."""
+    if not len(items):
+        return items
+    item_ids = ids_like(items.index, corpus.item_ids)
+    if not item_ids.isin(corpus.item_ids).any():
+        raise ValueError(
+            "items has no id in common with the documents' titles: it names "
+            f"{examples(item_ids)}, and the titles are {examples(corpus.item_ids)}. An item_id "
+            "must be its document's title."
+        )
+    return items.set_axis(item_ids)
+
+
 def _match_ids(document_ids: pd.Index, rated_ids: pd.Series) -> pd.Index:
     """Return each document's id in the form that the ratings use, such as `7` for `"7"`."""
     titles, rated = id_strings(document_ids), as_index(rated_ids.unique())

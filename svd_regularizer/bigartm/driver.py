@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from lda_baseline.runtime.compiled import thread_count
 from lda_baseline.runtime.progress import progress
 from svd_regularizer.bigartm.batches import BATCH_SIZE, make_dictionary
+from svd_regularizer.bigartm.coupling import Coupling
+from svd_regularizer.bigartm.documents import DocumentSource
 from svd_regularizer.bigartm.native import artm, call
 from svd_regularizer.bigartm.regularizer import SVDRegularizer
 from svd_regularizer.data.corpus import Corpus
+from svd_regularizer.data.schema import Tables
 from svd_regularizer.io import wire
 from svd_regularizer.io.batch_format import encode_batches
+from svd_regularizer.models.model import Model
 from svd_regularizer.models.settings import Settings
-from svd_regularizer.serving.recommender import Recommender
 
 _IMPORTED_BATCH = 3  # the field's number in ImportBatchesArgs
 
@@ -43,15 +44,14 @@ def model_in_memory(
 
 def train_in_bigartm(
     corpus: Corpus,
-    ratings: pd.DataFrame,
-    users: pd.DataFrame | None,
+    tables: Tables,
     phi: np.ndarray,
     settings: Settings,
     n_passes: int,
-) -> Recommender:
-    svd = SVDRegularizer(ratings, "svd", users=users, corpus=corpus, **asdict(settings))
+) -> Model:
+    coupling = Coupling(tables, DocumentSource(corpus), settings)
     with model_in_memory(corpus, phi, settings.n_threads) as (model, batch_ids):
-        model.regularizers.add(svd)
+        model.regularizers.add(SVDRegularizer._coupled("svd", coupling))
         for _ in progress(range(n_passes), "Training in BigARTM"):
             model.master.fit_offline(batch_ids, num_collection_passes=1)
-    return svd.recommender()
+    return coupling.model()

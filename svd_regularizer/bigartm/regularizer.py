@@ -13,15 +13,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lda_baseline.runtime.threads import using_threads
 from svd_regularizer.bigartm.coupling import Coupling
 from svd_regularizer.bigartm.documents import DocumentSource
 from svd_regularizer.bigartm.exchange import find_regularizer
 from svd_regularizer.bigartm.native import artm
 from svd_regularizer.data.corpus import Corpus
-from svd_regularizer.data.dataset import check_has_likes
-from svd_regularizer.data.ratings import parse_ratings
-from svd_regularizer.data.users import parse_users
+from svd_regularizer.data.embeddings import Encoder
+from svd_regularizer.data.events import EventWeights
+from svd_regularizer.data.schema import Tables
+from svd_regularizer.data.tables import standard_columns
 from svd_regularizer.models.settings import Settings, Tau
 from svd_regularizer.serving.recommender import Recommender
 
@@ -36,13 +36,15 @@ class SVDRegularizer(artm.SmoothSparseThetaRegularizer):
 
     Parameters
     ----------
-    ratings : DataFrame with `user_id`, `item_id` and optionally `rating` and `timestamp`
+    ratings : DataFrame with `user_id` and `item_id`, and any other columns that `SVDARTM` reads
         An `item_id` is its document's title; `7` matches the title `"7"`.
     name : str, optional
     users : DataFrame with `user_id` and attributes, optional
+    items : DataFrame with `item_id` and any of `published`, `embedding` and attributes, optional
+        The words come from the documents, so a `text` here serves only the `encoder`.
     corpus : Corpus or list of artm.messages.Batch, optional
         The documents. Needed only when the batches are in memory and not in files.
-    tau, like_from, random_state, **settings
+    tau, like_from, event_weights, encoder, random_state, **settings
         As for `SVDARTM`: `method`, `taste`, `n_factors`, `word_term`, `max_splits` and
         `n_threads`, which by default is the model's `num_processors`.
     """
@@ -54,16 +56,28 @@ class SVDRegularizer(artm.SmoothSparseThetaRegularizer):
         tau: Tau = Settings.tau,
         *,
         users: pd.DataFrame | None = None,
+        items: pd.DataFrame | None = None,
         corpus: Corpus | Sequence[Any] | None = None,
         like_from: float | None = None,
+        event_weights: EventWeights = None,
+        encoder: Encoder | None = None,
         **settings: Any,
     ) -> None:
-        ratings = parse_ratings(ratings, like_from)
-        check_has_likes(ratings)
-        self._coupling = Coupling(
-            ratings, parse_users(users), DocumentSource(corpus), Settings(tau=tau, **settings)
-        )
-        self._like_from = like_from
+        if items is not None:
+            standard_columns(items, "items")
+        tables = Tables.parse(items, ratings, users, like_from, event_weights, encoder)
+        self._start(name, Coupling(tables, DocumentSource(corpus), Settings(tau=tau, **settings)))
+        self._encoder = encoder
+
+    @classmethod
+    def _coupled(cls, name: str, coupling: Coupling) -> "SVDRegularizer":
+        """Return a regularizer for tables that have been parsed already."""
+        regularizer = cls.__new__(cls)
+        regularizer._start(name, coupling)
+        return regularizer
+
+    def _start(self, name: str | None, coupling: Coupling) -> None:
+        self._coupling = coupling
         self._attached_master: Any = None
         # At rest it names one document that does not exist, and so does nothing.
         super().__init__(name=name, doc_titles=[f"svd-regularizer {uuid.uuid4()}"])
@@ -85,16 +99,8 @@ class SVDRegularizer(artm.SmoothSparseThetaRegularizer):
 
     def recommender(self) -> Recommender:
         """Return a recommender for the topics of the last pass. It does not need BigARTM."""
-        method = self._coupling.method
-        if method is None:
-            raise RuntimeError(
-                "The regularizer has not been trained. Add it to a model with "
-                "model.regularizers.add(svd), then call model.fit_offline or model.fit_online."
-            )
-        with using_threads(self._coupling.settings.n_threads):
-            recommender = method.recommender(self._coupling.topics)
-        recommender.model_ = replace(recommender.model_, like_from=self._like_from)
-        return recommender
+        coupling = self._coupling
+        return Recommender(coupling.model(), coupling.settings.n_threads, self._encoder)
 
     def _refuse(self, _: Any) -> None:
         raise AttributeError(

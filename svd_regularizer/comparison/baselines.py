@@ -12,11 +12,10 @@ from sklearn.preprocessing import normalize
 
 from svd_regularizer.data.corpus import Items, as_corpus
 from svd_regularizer.data.dataset import Dataset
-from svd_regularizer.data.ratings import parse_ratings
-from svd_regularizer.data.users import parse_users
+from svd_regularizer.data.schema import Tables
 from svd_regularizer.engines.base import Engine, Topics
 from svd_regularizer.estimators import SVDARTM
-from svd_regularizer.serving.listing import best_columns
+from svd_regularizer.serving.top_k import best_columns
 
 _USERS_PER_BLOCK = 128
 _PRIOR_RATINGS = 5
@@ -46,7 +45,7 @@ class _NoTopics:
 
 class _Baseline(BaseEstimator):
     def fit(self, items: Items, ratings: pd.DataFrame, users: pd.DataFrame | None = None) -> Self:
-        self._data = Dataset.align(as_corpus(items), parse_ratings(ratings), parse_users(users), 0)
+        self._data = Dataset.align(as_corpus(items), Tables.parse(None, ratings, users), 0)
         signs = self._data.ratings
         self._for_lists, self._for_pairs = self._scorers((signs > 0).astype("f"), abs(signs))
         return self

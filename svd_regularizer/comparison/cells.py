@@ -15,6 +15,7 @@ from svd_regularizer.comparison.splits import Split, Splitter, Task
 from svd_regularizer.comparison.tuning import copy_with
 from svd_regularizer.data.corpus import Items, count_like
 from svd_regularizer.data.demo import demo_data
+from svd_regularizer.data.report import quietly
 from svd_regularizer.data.tables import as_index
 from svd_regularizer.estimators import TopicRecommender
 
@@ -79,7 +80,8 @@ def _compile_kernels(estimator: type, method: str, engine: str | None, likes_onl
     """Keep compilation and imports out of the first fit's time."""
     items, ratings, users = demo_data(80, 40)
     model = copy_with(estimator(), n_topics=2, n_passes=2, method=method, engine=engine)
-    model.fit(items, ratings[ratings["rating"] == 1] if likes_only else ratings, users)
+    with quietly():
+        model.fit(items, ratings[ratings["rating"] == 1] if likes_only else ratings, users)
 
 
 def _likes_only(split: Split) -> bool:
@@ -87,7 +89,8 @@ def _likes_only(split: Split) -> bool:
 
 
 def _fit(model: Any, split: Split) -> None:
-    model.fit(split.items, split.ratings.astype({"rating": int}), users=split.users)
+    with quietly():
+        model.fit(split.items, split.ratings.astype({"rating": int}), users=split.users)
 
 
 def _score(model: Any, split: Split) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from svd_regularizer.comparison.bootstrap import seeds_agreeing
-from svd_regularizer.comparison.results import Comparison
+from svd_regularizer.comparison.results import Results
 from svd_regularizer.comparison.rows import APART, IN_BIGARTM, JOINT, SUFFIXES
 from svd_regularizer.comparison.splits import WHOLE_MODEL
 
@@ -28,11 +28,11 @@ _COST = (
 )
 
 
-def claims_table(result: Comparison) -> pd.DataFrame:
+def claims_table(result: Results) -> pd.DataFrame:
     """Return the evidence on each `claim`, from the standard rows that `result` has."""
     tables = [
         measure(result, model, baseline).assign(claim=claim)
-        for measure, pairs in ((Comparison.difference, _ACCURACY), (time_ratio, _COST))
+        for measure, pairs in ((Results.difference, _ACCURACY), (time_ratio, _COST))
         for claim, model, baseline in _in_both_methods(pairs)
         if {model, baseline} <= {*result.models}
     ]
@@ -48,7 +48,7 @@ def _in_both_methods(pairs: tuple[tuple[str, str, str], ...]) -> Iterator[tuple[
             yield claim, model + suffix, baseline + suffix
 
 
-def time_ratio(result: Comparison, model: str, baseline: str) -> pd.DataFrame:
+def time_ratio(result: Results, model: str, baseline: str) -> pd.DataFrame:
     """Return the geometric mean of the seeds' ratios of fit time, with Student's 95% interval."""
     seconds = result.table[result.table["metric"] == "fit seconds"]
     seconds = seconds.pivot(index="seed", columns="model", values="value")

@@ -11,6 +11,21 @@ from typer import Option
 _file = partial(Option, exists=True, dir_okay=False)
 _say = partial(typer.echo, err=True)
 
+EventWeightOptions = Annotated[
+    list[str] | None,
+    Option(metavar="KIND=WEIGHT", help="What a kind of event is worth, as in buy=5. Repeatable."),
+]
+
+
+def read_event_weights(options: list[str] | None) -> dict[str, float] | None:
+    try:
+        pairs = [option.rsplit("=", 1) for option in options or ()]
+        return {kind: float(weight) for kind, weight in pairs} or None
+    except ValueError as error:
+        raise ValueError(
+            f"Write --event-weight as KIND=WEIGHT, as in buy=5; got {options}."
+        ) from error
+
 
 def compare(
     data: Annotated[str | None, Option(help="A data set's name (citeulike-t) or folder.")] = None,
@@ -18,6 +33,7 @@ def compare(
     ratings: Annotated[Path | None, _file(help="Ratings: user_id, item_id, maybe rating.")] = None,
     users: Annotated[Path | None, _file(help="Users: user_id and any attributes.")] = None,
     like_from: Annotated[float | None, Option(help="The lowest rating that is a like.")] = None,
+    event_weight: EventWeightOptions = None,
     topics: Annotated[int | None, Option(min=1, help="The number of topics, if not 64.")] = None,
     model: Annotated[list[str] | None, Option(help="Run only this row. May be repeated.")] = None,
     bigartm: Annotated[bool, Option(help="Include the rows that run in BigARTM.")] = True,
@@ -48,6 +64,7 @@ def compare(
         out,
         jobs,
         like_from=like_from,
+        event_weights=read_event_weights(event_weight),
         n_seeds=seeds,
         trials=trials,
         by_time=by_time,

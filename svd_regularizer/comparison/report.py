@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 
 from svd_regularizer.comparison.claims import claims_table
 from svd_regularizer.comparison.metrics import LOWER_IS_BETTER
-from svd_regularizer.comparison.results import Comparison
+from svd_regularizer.comparison.results import Results
 from svd_regularizer.comparison.verdict import evidence, leaders
 
 
-def render(result: Comparison) -> str:
+def render(result: Results) -> str:
     pages = Environment(
         loader=PackageLoader(__package__, "templates"),
         autoescape=True,

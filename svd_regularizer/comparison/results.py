@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,8 @@ from svd_regularizer.comparison.splits import WHOLE_MODEL, split_at_random
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
-    """The outcome of `compare`.
+class Results:
+    """The figures that `compare` measured.
 
     Attributes
     ----------
@@ -44,7 +44,7 @@ class Comparison:
     @classmethod
     def gather(
         cls, found: list[tuple[str, Cell, Outcome]], name: str, ratings: pd.DataFrame, trials: int
-    ) -> "Comparison":
+    ) -> Self:
         accuracy, whole, tuned, scores = [], [], [], []
         topics: dict[str, list[list[str]]] = {}
         for model, cell, outcome in found:
@@ -124,21 +124,6 @@ class Comparison:
         better = "lower" if metric in LOWER_IS_BETTER else "higher"
         title = f"{metric} on {self.name}, with {bars} ({better} is better)"
         return plot_intervals(shown, "model", "split", title)
-
-    def verdict(self) -> list[str]:
-        """Return, in plain words, who leads on each split and whether the lead is clear."""
-        from svd_regularizer.comparison.verdict import leaders
-
-        return [f"{split.capitalize()}. {words}" for split, words in leaders(self).items()]
-
-    def report(self, path: Path | str | None = None) -> str:
-        """Return a self-contained HTML report, and write it to `path` if one is given."""
-        from svd_regularizer.comparison.report import render
-
-        page = render(self)
-        if path is not None:
-            Path(path).write_text(page, encoding="utf-8")
-        return page
 
     @cached_property
     def _by_seed(self) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from lda_baseline.runtime.checks import check_positive_integers
 from lda_baseline.runtime.progress import progress
 from svd_regularizer.comparison.cells import Cell, Outcome, Tables, run_cell
-from svd_regularizer.comparison.results import Comparison
+from svd_regularizer.comparison.outcome import Comparison
 from svd_regularizer.comparison.rows import choose_rows
 from svd_regularizer.comparison.splits import (
     Splitter,
@@ -21,8 +21,8 @@ from svd_regularizer.comparison.splits import (
 )
 from svd_regularizer.comparison.store import CellStore
 from svd_regularizer.data.corpus import Items
-from svd_regularizer.data.dataset import check_has_likes
-from svd_regularizer.data.ratings import parse_ratings
+from svd_regularizer.data.events import EventWeights
+from svd_regularizer.data.ratings import check_has_likes, parse_ratings
 
 
 def compare(
@@ -32,6 +32,7 @@ def compare(
     *,
     models: Mapping[str, Any] | Iterable[str] | None = None,
     like_from: float | None = None,
+    event_weights: EventWeights = None,
     n_seeds: int = 3,
     trials: int = 1,
     by_time: bool = True,
@@ -45,7 +46,7 @@ def compare(
 
     Parameters
     ----------
-    items, ratings, users, like_from
+    items, ratings, users, like_from, event_weights
         As for `SVDARTM`.
     models : list of names, or dict of models by name, optional
         Names choose among the rows of `case_study_models`. A model is any object with `fit`,
@@ -68,7 +69,8 @@ def compare(
     check_positive_integers(n_seeds=n_seeds, trials=trials)
     if not isinstance(random_state, int) or random_state < 0:
         raise ValueError(f"random_state must be an integer from 0 up; got {random_state!r}.")
-    rows, tables = choose_rows(models, settings), (items, parse_ratings(ratings, like_from), users)
+    rows = choose_rows(models, settings)
+    tables = items, parse_ratings(ratings, like_from, event_weights), users
     check_has_likes(tables[1])
     splitters: list[Splitter] = [split_at_random]
     if by_time and "timestamp" in tables[1] and _splits_by_time(tables, trials):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from svd_regularizer.comparison.results import Comparison
+from svd_regularizer.comparison.outcome import Comparison
 from svd_regularizer.comparison.run import compare
 from svd_regularizer.comparison.tuning import Tunable
 from svd_regularizer.data.corpus import Items

@@ -58,7 +58,10 @@ def split_at_random(
     is_new_user = ratings["user_id"].isin(user_ids[rng.random(len(user_ids)) < _NEW_USERS])
     is_hidden = rng.random(len(ratings)) < _HIDDEN_RATINGS
 
-    train = ratings[~is_new_item & ~is_new_user & ~is_hidden]
+    # What is hidden here is not the future, so a model must not be told what is recent.
+    train = ratings[~is_new_item & ~is_new_user & ~is_hidden].drop(
+        columns="timestamp", errors="ignore"
+    )
     is_known_user = ratings["user_id"].isin(train["user_id"])
     every_item_id = item_ids.union(as_index(train["item_id"].unique()), sort=False)
     old_item_ids = every_item_id.difference(new_item_ids, sort=False)

@@ -3,19 +3,21 @@
 import hashlib
 import inspect
 import pickle
-import uuid
+import sys
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import joblib
+import numpy as np
 import pandas as pd
 
 import lda_baseline
 import svd_regularizer
 from svd_regularizer.comparison.cells import Cell, Outcome, Tables
 from svd_regularizer.data.corpus import Corpus
+from svd_regularizer.io.atomic import replacing
 
 _LIBRARIES = "numpy", "scipy", "pandas", "numba", "scikit-learn", "bigartm", "bigartm10"
 
@@ -37,13 +39,10 @@ class CellStore:
 
     def save(self, cell: Cell, outcome: Outcome) -> None:
         if path := self._path(cell):
-            scores, partial = (
-                outcome.scores.copy(),
-                path.with_suffix(f".{uuid.uuid4().hex}.partial"),
-            )
+            scores = outcome.scores.copy()
             scores.attrs = {name: part for name, part in vars(outcome).items() if name != "scores"}
-            scores.to_parquet(partial)
-            partial.replace(path)
+            with replacing(path) as file:
+                scores.to_parquet(file)
 
     def _path(self, cell: Cell) -> Path | None:
         """Return None if the model's code or state cannot be read: a change would not show."""
@@ -63,7 +62,8 @@ def _table_hash(table: pd.DataFrame | Corpus | None) -> str:
         counts = table.counts
         labels = repr([table.item_ids.tolist(), table.words.tolist()])
         return joblib.hash([counts.data, counts.indices, counts.indptr, labels], "sha1")
-    return _hash(repr([(name, column.tolist()) for name, column in table.items()]).encode())
+    with np.printoptions(threshold=sys.maxsize, floatmode="unique"):  # a cell may be a vector
+        return _hash(repr([(name, column.tolist()) for name, column in table.items()]).encode())
 
 
 # Both hashes of code are read once, since a running process keeps the code that it loaded.

@@ -6,12 +6,12 @@ import pandas as pd
 
 from svd_regularizer.comparison.claims import CLAIMS, TIME_RATIO
 from svd_regularizer.comparison.metrics import NDCG
-from svd_regularizer.comparison.results import Comparison
+from svd_regularizer.comparison.results import Results
 
 _QUESTIONS = {NDCG: "makes the best lists", "AUC": "best tells likes from dislikes"}
 
 
-def leaders(result: Comparison) -> dict[str, str]:
+def leaders(result: Results) -> dict[str, str]:
     """Return for each split who leads, and whom the paired intervals cannot tell from them."""
     summary, difference = result.summary(), cache(result.difference)
     summary = summary[summary["metric"].isin(result.main_metrics)]

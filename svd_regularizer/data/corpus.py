@@ -1,7 +1,6 @@
 """Items as bags of words."""
 
 import copy
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -10,14 +9,13 @@ import pandas as pd
 import scipy.sparse as sp
 
 from lda_baseline.runtime.checks import check_counts
-from svd_regularizer.data.patched import by_rows, whole, with_ids, with_shape
-from svd_regularizer.data.tables import find_columns, unique_ids
+from svd_regularizer.data.sparse import grown_to
+from svd_regularizer.data.tables import OTHER_COLUMNS, find_columns, joined_ids, unique_ids
 from svd_regularizer.data.text import StopWords, Tokenizer, choose_vocabulary, count_words
 
 DEFAULT_MODALITY = "@default_class"  # BigARTM's name
 
 
-@dataclass(init=False, repr=False, eq=False)
 class Corpus:
     """Word counts with their vocabulary and item ids.
 
@@ -87,7 +85,7 @@ class Corpus:
     @property
     def has_words(self) -> np.ndarray:
         """Whether each item has any word of the vocabulary."""
-        return by_rows(self.counts, lambda counts: np.diff(counts.indptr) > 0)
+        return np.diff(self.counts.indptr) > 0
 
     def columns_of_text_words(self, words: np.ndarray) -> np.ndarray:
         """Return each word's column, or −1. A word in several modalities takes its commonest."""
@@ -98,7 +96,7 @@ class Corpus:
     def _column_of(self) -> pd.Series:
         column_of = pd.Series(range(len(self.words)), pd.Index(self.vocabulary, dtype=object))
         if column_of.index.has_duplicates:
-            column_of = column_of.iloc[np.argsort(-whole(self.counts).sum(axis=0), kind="stable")]
+            column_of = column_of.iloc[np.argsort(-self.counts.sum(axis=0), kind="stable")]
         return column_of[~column_of.index.duplicated()]
 
     def with_counts(self, counts: sp.csr_array, item_ids: pd.Index) -> "Corpus":
@@ -107,14 +105,18 @@ class Corpus:
         corpus.counts, corpus.item_ids = counts, item_ids
         return corpus
 
+    def as_one_text(self) -> "Corpus":
+        """Return all texts added together: enough to count new ones in the same way."""
+        return self.with_counts(sp.csr_array(self.counts.sum(axis=0)[None]), pd.RangeIndex(1))
+
     def take(self, rows: np.ndarray) -> "Corpus":
         return self.with_counts(self.counts[rows], self.item_ids[rows])
 
     def with_empty_items(self, item_ids: pd.Index) -> "Corpus":
         if item_ids.empty:
             return self
-        ids = with_ids(self.item_ids, item_ids)
-        return self.with_counts(with_shape(self.counts, (len(ids), len(self.words))), ids)
+        ids = joined_ids(self.item_ids, item_ids)
+        return self.with_counts(grown_to(self.counts, (len(ids), len(self.words))), ids)
 
 
 Items: TypeAlias = pd.DataFrame | Corpus
@@ -149,7 +151,8 @@ def count_like(items: Items, known: Corpus) -> Corpus:
 def item_texts(items: pd.DataFrame) -> tuple[pd.Index, pd.Series]:
     """Return a table's ids, and each item's title and text as one string."""
     items = find_columns(items, "items", ["item_id"], ["text", "title"])
-    if "title" not in items or len(items.columns) > 2:  # another column may be the real text
+    others = set(items.columns) - {"item_id", *OTHER_COLUMNS["items"]}
+    if "title" not in items or others:  # another column may be the real text
         find_columns(items, "items", ["text"])
     parts = [items[name].astype("string").fillna("") for name in ("title", "text") if name in items]
     texts = parts[0] if len(parts) == 1 else parts[0] + "\n" + parts[1]

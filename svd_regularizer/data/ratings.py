@@ -6,12 +6,22 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from svd_regularizer.data.events import (
+    SMALLEST_WEIGHT,
+    EventWeights,
+    check_events_are_known,
+    check_has_events,
+    event_values,
+    strengths_given,
+    total_by_pair,
+)
 from svd_regularizer.data.tables import (
+    OTHER_COLUMNS,
     check_complete,
     examples,
-    find_columns,
     first_place,
     how_to_name,
+    standard_columns,
 )
 from svd_regularizer.data.values import to_numbers, to_times
 
@@ -23,39 +33,64 @@ _MOST_STEPS_IN_A_SCALE = 21
 
 
 def parse_ratings(
-    ratings: pd.DataFrame, like_from: float | None = None, *, needs_scale: bool = True
+    ratings: pd.DataFrame,
+    like_from: float | None = None,
+    event_weights: EventWeights = None,
+    *,
+    is_update: bool = False,
+    default_weight: float = 1,
 ) -> pd.DataFrame:
-    """Return `user_id`, `item_id`, a boolean `rating` and any `timestamp`, one row for each pair.
+    """Return one row for each pair: its ids, a boolean `rating`, and any `weight` and `timestamp`.
 
-    Of a user's repeated ratings of an item the latest counts: by timestamp, or else by row.
-    Unless `needs_scale` is off, `like_from` without a rating column is taken for a mistake.
+    In time order, or else by row, a rating replaces all before it and an event adds to it. The
+    total's sign is `rating` and its size is `weight`. Parsing the result again changes nothing.
+
+    An update may lack the columns that the fit had, and `default_weight` stands in for `weight`.
+    Its result has `is_rating` too: whether a pair's total replaces an earlier one.
     """
-    table = find_columns(ratings, "ratings", _PAIR, ["rating", "timestamp"])
+    table = standard_columns(ratings, "ratings")
     if table.empty:
         raise ValueError("There are no ratings: the table is empty. Pass at least one like.")
-    for column in (*_PAIR, "rating"):
-        if column in table:
-            check_complete(table[column], "ratings")
+    for column in _PAIR:
+        check_complete(table[column], "ratings")
+    if not is_update:
+        check_has_events(table, event_weights)
+    values = event_values(table, event_weights)
+    is_rating = np.zeros(len(table), bool)
     if "rating" in table:
-        liked = _likes(table["rating"], like_from)
+        if event_weights is None or "event" not in table:
+            check_complete(table["rating"], "ratings")
+        is_rating = table["rating"].notna().to_numpy()
+        values[is_rating] = np.where(_likes(table["rating"][is_rating], like_from), 1, -1)
     else:
-        _check_holds_likes_alone(table, like_from if needs_scale else None)
-        liked = np.ones(len(table), bool)
-    parsed = table[_PAIR].assign(rating=liked).reset_index(drop=True)
-    in_time_order = parsed
+        _check_holds_likes_alone(table, None if is_update else like_from)
+    check_events_are_known(table, values, event_weights)
+    rows = table[_PAIR].assign(
+        value=values * strengths_given(table, default_weight), is_rating=is_rating
+    )
     if "timestamp" in table:
-        try:
-            parsed["timestamp"] = to_times(table["timestamp"]).array
-            in_time_order = parsed.sort_values("timestamp", kind="stable", na_position="first")
-        except ValueError:  # it matters only if times must settle which rating stands
-            if parsed.drop_duplicates().duplicated(_PAIR).any():
-                raise
-    outdated = in_time_order.duplicated(_PAIR, keep="last").sort_index()
-    return parsed[~outdated].reset_index(drop=True)
+        rows["timestamp"] = to_times(table["timestamp"]).array
+    totals = total_by_pair(rows.reset_index(drop=True))
+    parsed = totals[_PAIR].assign(rating=totals["value"] > 0)
+    if (totals["value"].abs() != 1).any():
+        parsed["weight"] = totals["value"].abs().clip(SMALLEST_WEIGHT)
+    return parsed.join(totals.filter(["timestamp", "is_rating"] if is_update else ["timestamp"]))
+
+
+def check_has_likes(ratings: pd.DataFrame) -> None:
+    if ratings.empty:
+        raise ValueError("There are no ratings: no event has a weight above or below 0.")
+    if not ratings["rating"].any():
+        raise ValueError(
+            "Every rating is a dislike, so there is no taste to learn. Pass some likes, "
+            "or lower like_from."
+        )
 
 
 def no_ratings() -> pd.DataFrame:
-    return pd.DataFrame({"user_id": [], "item_id": [], "rating": np.zeros(0, bool)})
+    return pd.DataFrame(
+        {"user_id": [], "item_id": [], "rating": np.zeros(0, bool), "is_rating": np.zeros(0, bool)}
+    )
 
 
 def ratings_from_matrix(matrix: sp.sparray, item_ids: pd.Index) -> pd.DataFrame:
@@ -110,7 +145,9 @@ def _check_holds_likes_alone(table: pd.DataFrame, like_from: float | None) -> No
             f"like_from is {like_from!r}, but ratings has no rating column; its columns are "
             f"{examples(table.columns, 10)}. {how_to_name('rating')}, or drop like_from."
         )
-    for name, values in table.drop(columns=[*_PAIR, "timestamp"], errors="ignore").items():
+    for name, values in table.drop(
+        columns=[*_PAIR, *OTHER_COLUMNS["ratings"]], errors="ignore"
+    ).items():
         distinct = values.dropna().astype(str).drop_duplicates()
         if not 0 < len(distinct) <= _MOST_STEPS_IN_A_SCALE:
             continue

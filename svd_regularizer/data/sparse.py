@@ -76,3 +76,11 @@ def distinct(numbers: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
     is_used = np.zeros(limit, bool)
     is_used[numbers] = True
     return np.flatnonzero(is_used), (is_used.cumsum(dtype=np.int32) - 1)[numbers]
+
+
+def unit_sparse_rows(matrix: sp.csr_array) -> sp.csr_array:
+    return scale_rows(matrix, squared(matrix).sum(axis=1).clip(1e-30) ** -0.5)
+
+
+def scale_columns(matrix: sp.csr_array, scale: np.ndarray) -> sp.csr_array:
+    return with_values(matrix, matrix.data * scale[matrix.indices])

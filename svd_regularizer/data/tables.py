@@ -13,12 +13,23 @@ _SPELLINGS = {
     "item_id": "itemid item movieid docid documentid articleid paperid bookid productid",
     "rating": "rating ratings score stars liked like label feedback",
     "timestamp": "timestamp time datetime date ratedat createdat",
+    "weight": "weight",
+    "event": "event",
+    "published": "published publishedat publicationdate pubdate releasedate",
+    "embedding": "embedding embeddings",
     "text": "text abstract description body content plot synopsis overview summary",
     "title": "title",
     "cluster": "cluster clusterid",
 }
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
+# Each table's ids, and the other columns that have a meaning of their own.
+ID_COLUMNS = {"items": ["item_id"], "ratings": ["user_id", "item_id"], "users": ["user_id"]}
+OTHER_COLUMNS = {
+    "items": ["text", "title", "published", "embedding"],
+    "ratings": ["rating", "timestamp", "weight", "event"],
+    "users": ["cluster"],
+}
 _OWN_ID = {"items": "item_id", "users": "user_id"}  # in these tables, plain "id" will do
 
 
@@ -55,6 +66,11 @@ def find_columns(
                 f"{how_to_name(wanted)}."
             )
     return table.rename(columns=renamed)
+
+
+def standard_columns(table: Any, name: str) -> pd.DataFrame:
+    """Return the items, ratings or users with every column of known meaning under its name."""
+    return find_columns(table, name, ID_COLUMNS[name], OTHER_COLUMNS[name])
 
 
 def how_to_name(column: str) -> str:

@@ -7,63 +7,33 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from svd_regularizer.data.attributes import Attribute, labels
+from svd_regularizer.data.saved import Saved
 from svd_regularizer.data.sparse import keep_entries
 from svd_regularizer.data.tables import examples, find_columns, plain_name, unique_ids
-from svd_regularizer.data.values import to_numbers
 
 _N_CLUSTERS = 16
 _N_BINS = 6
-_MAX_NUMBERS_AS_CATEGORIES = 24
 _MAX_CATEGORIES = 64
-_MISSING = ("", "-", "?", "n/a", "#n/a", "nan", "null")
 NO_CLUSTER = 0
-
-
-@dataclass(frozen=True)
-class Attribute:
-    """One column, as a set of levels: categories, or the bins between `edges`."""
-
-    name: str
-    categories: list[str]
-    edges: list[float]
-
-    @classmethod
-    def learn(cls, values: pd.Series) -> "Attribute":
-        name, values = str(values.name), values[_labels(values).notna()]
-        if name == "cluster":
-            return cls(name, _labels(values).unique().tolist(), [])
-        numbers = to_numbers(values)
-        numbers = numbers[np.isfinite(numbers)]  # a few words among numbers mean "not known"
-        if len(np.unique(numbers)) > _MAX_NUMBERS_AS_CATEGORIES and 2 * len(numbers) > len(values):
-            edges = np.unique(np.quantile(numbers, np.arange(1, _N_BINS) / _N_BINS))
-            return cls(name, [], edges.tolist())
-        sizes = _labels(values).value_counts()
-        return cls(name, sizes.index[sizes > 1][:_MAX_CATEGORIES].tolist(), [])
-
-    @property
-    def n_levels(self) -> int:
-        return len(self.edges) + 1 if self.edges else len(self.categories)
-
-    def levels(self, values: pd.Series) -> np.ndarray:
-        """Return each value's level, or −1 where it is missing or was never seen."""
-        if not self.edges:
-            return pd.Index(self.categories).get_indexer(_labels(values))
-        numbers = to_numbers(values)
-        return np.where(np.isnan(numbers), -1, np.searchsorted(self.edges, numbers))
 
 
 @dataclass(frozen=True)
 class UserClusters:
     """Sorts users into clusters: by their `cluster` column, or by k-means on their attributes."""
 
-    attributes: list[Attribute]
-    centres: Annotated[np.ndarray, "_clusters _levels"]  # empty where each level is a cluster
+    attributes: Annotated[list[Attribute], Saved("attributes")]
+    # Clusters × levels. It is empty where each level is a cluster.
+    centres: Annotated[np.ndarray, Saved("centres")]
 
     @classmethod
     def learn(cls, users: pd.DataFrame, random_state: int | None) -> "UserClusters":
         """Learn from a table that `parse_users` returned."""
-        names = ["cluster"] if "cluster" in users else users.columns
-        attributes = [Attribute.learn(users[name]) for name in names]
+        if "cluster" in users:
+            clusters = labels(users["cluster"]).dropna().unique().tolist()
+            attributes = [Attribute("cluster", clusters, [])]
+        else:
+            attributes = [Attribute.learn(users[name], _N_BINS, _MAX_CATEGORIES) for name in users]
         attributes = [attribute for attribute in attributes if attribute.n_levels]
         plain = cls(attributes, np.zeros((0, 0), np.float32))
         if len(attributes) <= 1:
@@ -131,10 +101,3 @@ def parse_users(users: pd.DataFrame | None) -> pd.DataFrame:
     if attributes.columns.has_duplicates:
         raise ValueError(f"users repeats a column among {examples(table.columns, 10)}. Keep one.")
     return attributes
-
-
-def _labels(values: pd.Series) -> pd.Series:
-    """Return values as strings, the same for `3`, `3.0` and `"3"`, and for `F` and `f `."""
-    labels = values.astype("string").str.normalize("NFKC").str.casefold().str.strip(" \t.")
-    labels = labels.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
-    return labels.mask(labels.isin(_MISSING))

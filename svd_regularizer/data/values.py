@@ -18,12 +18,14 @@ def to_numbers(values: pd.Series) -> np.ndarray:
 
 def to_times(values: pd.Series) -> pd.Series:
     """Return timestamps as numbers or dates, which sort in time order as text does not."""
-    if pd.api.types.is_numeric_dtype(values) or pd.api.types.is_datetime64_any_dtype(values):
+    if pd.api.types.is_datetime64_any_dtype(values):
         return values
+    if pd.api.types.is_numeric_dtype(values):
+        return _finite(values)
     text, is_given = values.astype("string"), values.notna().to_numpy()
     numbers = to_numbers(text)
     if not np.isnan(numbers[is_given]).any():
-        return pd.Series(numbers, values.index)
+        return _finite(pd.Series(numbers, values.index, name=values.name))
     readings = [pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")]
     if readings[0].count() < is_given.sum():
         with warnings.catch_warnings(action="ignore"):  # pandas says how it guessed
@@ -36,6 +38,17 @@ def to_times(values: pd.Series) -> pd.Series:
         return whole[0]
     is_unclear = is_given & (whole[0] != whole[-1] if whole else readings[0].isna()).to_numpy()
     raise ValueError(
-        f"The timestamp {text[is_unclear].iloc[0]!r} at {first_place(values, is_unclear)} has no "
-        "one clear reading. Write dates as 2024-12-31, or drop the timestamp column."
+        f"The {values.name} value {text[is_unclear].iloc[0]!r} at "
+        f"{first_place(values, is_unclear)} has no one clear reading. Write dates as 2024-12-31, "
+        f"or drop the {values.name} column."
     )
+
+
+def _finite(times: pd.Series) -> pd.Series:
+    is_infinite = np.isinf(times.to_numpy(float, na_value=np.nan))
+    if is_infinite.any():
+        raise ValueError(
+            f"{times.name} is infinite at {first_place(times, is_infinite)}. Leave it empty "
+            "where it is not known."
+        )
+    return times

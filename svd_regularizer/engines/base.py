@@ -1,6 +1,6 @@
 """What the alternating loop needs from a topic engine."""
 
-from typing import Annotated, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -8,8 +8,8 @@ import numpy as np
 class Topics(NamedTuple):
     """A topic model at one moment, in float32."""
 
-    theta: Annotated[np.ndarray, "items topics"]
-    phi: Annotated[np.ndarray, "words topics"]
+    theta: np.ndarray  # items × topics
+    phi: np.ndarray  # words × topics
 
 
 class Engine(Protocol):

@@ -8,19 +8,21 @@ from pathlib import Path
 import pandas as pd
 
 from svd_regularizer.data.corpus import Items
-from svd_regularizer.data.tables import examples, find_columns, id_strings, match_column, plain_name
+from svd_regularizer.data.tables import (
+    ID_COLUMNS,
+    OTHER_COLUMNS,
+    examples,
+    find_columns,
+    id_strings,
+    match_column,
+    plain_name,
+)
 from svd_regularizer.io import bag_files
 from svd_regularizer.io.lines import read_lines, suffix_of
 from svd_regularizer.io.table_files import read_table_file
 
 Columns = Mapping[str, str] | None
 
-_IDS = {"items": ["item_id"], "ratings": ["user_id", "item_id"], "users": ["user_id"]}
-_OTHER_COLUMNS = {
-    "items": ["text", "title"],
-    "ratings": ["rating", "timestamp"],
-    "users": ["cluster"],
-}
 _BAG_SUFFIXES = "", ".txt", ".dat", ".ldac", ".lda-c"
 
 
@@ -71,36 +73,40 @@ def _first_line(path: Path) -> str:
 
 
 def _read_table(path: Path, name: str, columns: Columns) -> pd.DataFrame:
-    columns = {k: v for k, v in (columns or {}).items() if k in _IDS[name] + _OTHER_COLUMNS[name]}
+    columns = {
+        k: v for k, v in (columns or {}).items() if k in ID_COLUMNS[name] + OTHER_COLUMNS[name]
+    }
     standard = {plain_name(given): wanted for wanted, given in columns.items()}
 
     def renamed(column: str) -> str:
         return standard.get(plain_name(column), column)
 
     def is_header(cells: list[str]) -> bool:
-        return all(match_column(list(map(renamed, cells)), wanted, name) for wanted in _IDS[name])
+        return all(
+            match_column(list(map(renamed, cells)), wanted, name) for wanted in ID_COLUMNS[name]
+        )
 
     table = read_table_file(path, is_header)
     # A column that the user chose takes the place of one that already has the standard name.
     chosen = {renamed(column) for column in table.columns if plain_name(column) in standard}
     displaced = [c for c in table.columns if c in chosen and plain_name(c) not in standard]
-    if unfound := [columns[k] for k in _OTHER_COLUMNS[name] if k in columns and k not in chosen]:
+    if unfound := [columns[k] for k in OTHER_COLUMNS[name] if k in columns and k not in chosen]:
         raise ValueError(
             f"{path} has no column {unfound[0]!r}. Choose from {examples(table.columns, 10)}."
         )
-    if name == "ratings" and (clashes := [c for c in displaced if c in _IDS[name]]):
+    if name == "ratings" and (clashes := [c for c in displaced if c in ID_COLUMNS[name]]):
         raise ValueError(
             f"{path} has both {clashes[0]!r} and {columns[clashes[0]]!r}, so it is not clear which "
             "holds the ids. Remove one, or drop that column name from the call."
         )
     table = table.drop(columns=displaced).rename(columns=renamed)
     try:
-        table = find_columns(table, name, _IDS[name])
+        table = find_columns(table, name, ID_COLUMNS[name])
     except ValueError as error:
         may_be_vw = name == "items" and suffix_of(path) in _BAG_SUFFIXES
         hint = " If it is a Vowpal Wabbit file, end its name in .vw." if may_be_vw else ""
         raise ValueError(f"{path}: {error}{hint}") from error
-    for column in _IDS[name]:
+    for column in ID_COLUMNS[name]:
         codes, distinct = pd.factorize(table[column])
         table[column] = pd.array(id_strings(distinct), "str").take(codes, allow_fill=True)
     return table

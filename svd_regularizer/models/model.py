@@ -1,32 +1,64 @@
-"""Everything that a trained model consists of. This is what a model file holds."""
+"""Everything that a trained model consists of."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+from svd_regularizer.data.clock import Clock
+from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.data.dataset import Dataset
-from svd_regularizer.data.patched import with_rows
-from svd_regularizer.engines.base import Topics
-from svd_regularizer.models.default.scorer import DefaultScorer
-from svd_regularizer.models.paper_scorer import PaperScorer
+from svd_regularizer.data.report import Use
+from svd_regularizer.data.rows import Matrix, Rows
+from svd_regularizer.data.schema import Schema
+from svd_regularizer.data.sparse import ratings_per_item
+from svd_regularizer.models.scorer import Scorer
+
+# In these rows, NaN stands for "not known" and infinity for "not yet".
+TIME_ROWS = "published", "born"
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What a fit learned that belongs to no one user or item. Updates leave it as it is."""
+
+    schema: Schema
+    vocabulary: Corpus  # as one text
+    phi: np.ndarray  # words × topics
+    inference_phi: np.ndarray  # for new texts
+    inference_iterations: int
+    scorer: Scorer
+    history: list[dict[str, float]]
+    columns: list[Use]
 
 
 @dataclass(frozen=True)
 class Model:
-    data: Dataset
-    topics: Topics
-    scorer: DefaultScorer | PaperScorer
-    history: list[dict[str, float]]
-    like_from: float | None = None
+    """The two tables hold `first_rows`, and what each signal adds to them."""
 
-    def updated(self, data: Dataset, users: np.ndarray, items: np.ndarray) -> "Model":
-        """Return the model for `data`, which differs from its own in these rows alone."""
-        theta, phi = self.topics
-        known = items[items < len(theta)]
-        unread = np.setdiff1d(items, known[self.data.corpus.take(known).has_words])
-        if len(unread):
-            theta = with_rows(
-                theta, unread, self.scorer.new_topics(data.corpus.counts[unread], phi)
-            )
-        scorer = self.scorer.updated(data, theta, users, items)
-        return replace(self, data=data, topics=Topics(theta, phi), scorer=scorer)
+    shared: Shared
+    item_ids: pd.Index
+    user_ids: pd.Index
+    items: Rows
+    users: Rows
+    clock: Clock
+
+
+def first_rows(data: Dataset, theta: np.ndarray) -> tuple[dict[str, Matrix], dict[str, Matrix]]:
+    """Return the rows of items and of users that every model has.
+
+    `n_ratings` follows the updates, and `n_fitted` stays as it was at the fit.
+    """
+    n_ratings = ratings_per_item(data.interactions.weights)
+    items = {"counts": data.corpus.counts, "theta": theta, **data.items}
+    items |= {"n_ratings": n_ratings, "n_fitted": n_ratings}
+    return items, {**data.interactions._asdict(), "levels": data.user_levels}
+
+
+def check_finite(*tables: Rows) -> None:
+    for table in tables:
+        for name, rows in table.items():
+            if name not in TIME_ROWS and not np.isfinite(rows.sum(dtype=float)):
+                raise FloatingPointError(
+                    "The model's scores are not finite. Look for absurdly large word counts."
+                )

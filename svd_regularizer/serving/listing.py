@@ -1,88 +1,103 @@
-"""Picking the highest scores."""
+"""Scoring the catalogue for many users, a tile at a time."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from lda_baseline.runtime.threads import map_tasks
-from svd_regularizer.data.patched import entries_of
-from svd_regularizer.data.sparse import locate
-from svd_regularizer.models.scores import Scores
+from svd_regularizer.data.rows import Rows, Selection
+from svd_regularizer.data.sparse import distinct, locate, rows_of_entries
+from svd_regularizer.serving.live import LiveModel
+from svd_regularizer.serving.store import Store
+from svd_regularizer.serving.top_k import Listed, contenders, ranked
 
 _USERS_PER_BLOCK, _FLOATS_PER_PROFILES = 128, 2**24
-_GROUPS_PER_LISTED = 8
+_USERS_PER_PAIR_BLOCK = 1024
+_SCORES_PER_TILE = 2**19  # a tile and one term's products stay in the cache
+_SHARE_TO_COPY = 0.25  # with more of the items to choose from, it is quicker to score them all
 
-Listed = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+class Tile(NamedTuple):
+    numbers: np.ndarray  # sorted
+    items: Rows
+    closed: np.ndarray  # places among them that are not to be listed
 
 
 def best_items(
-    scores: Scores, users: np.ndarray, k: int, closed: list[sp.csr_array], among: np.ndarray | None
+    model: LiveModel, users: np.ndarray, k: int, among: np.ndarray | None, shut: sp.csr_array | None
 ) -> Listed:
-    """Return the user, item, rank and score of each user's `k` best items.
+    """Return the user, item, rank and score of each user's `k` best unrated items.
 
-    `closed` holds users × items matrices of pairs to leave out. `among` is sorted.
+    `among` is sorted. `shut` is a users × items matrix of more pairs to leave out.
     """
-    n_words = scores.words.words.shape[1] if scores.words else 1
-    step = max(1, min(_USERS_PER_BLOCK, _FLOATS_PER_PROFILES // n_words))
-    if among is not None:
-        scores = scores.among(among)
-
-    def closed_cells(matrix: sp.csr_array, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows, items, _ = entries_of(matrix, block)
-        if among is None:
-            return rows, items
-        columns, is_among = locate(among, items)
-        return rows[is_among], columns[is_among]
+    n_words = len(model.shared.vocabulary.words)
+    step = max(1, min(_USERS_PER_BLOCK, _FLOATS_PER_PROFILES // n_words, len(users)))
+    tiles = _tiles(model.items_now, among, _SCORES_PER_TILE // step)
 
     def best_for_block(start: int) -> Listed:
-        block, found = users[start : start + step], []
-        shut = [closed_cells(matrix, block) for matrix in closed]
-        for first, tile in scores.tiles(block):
-            for rows, columns in shut:
-                is_here = (columns >= first) & (columns < first + tile.shape[1])
-                tile[rows[is_here], columns[is_here] - first] = -np.inf
-            rows, columns = _contenders(tile, k)
-            found.append((rows, columns + first, tile[rows, columns]))
-        rows, columns, ranks, values = _ranked(*_joined(found), k=k)
-        return block[rows], columns if among is None else among[columns], ranks, values
+        block = users[start : start + step]
+        query = model.query(model.shared.scorer.lists, block)
+        rated = query.history.interactions.weights
+        closed = [(rows_of_entries(rated), query.history.partner_numbers[rated.indices])]
+        closed += [] if shut is None else [shut[block].nonzero()]
+        closed_users, closed_items = _joined(closed)
+        found = []
+        for tile in tiles:
+            scores = query.scores(tile.items).T
+            places, is_here = locate(tile.numbers, closed_items)
+            scores[:, tile.closed] = scores[closed_users[is_here], places[is_here]] = -np.inf
+            rows, places = contenders(scores, k)
+            found.append((rows, tile.numbers[places], scores[rows, places]))
+        rows, items, ranks, values = ranked(*_joined(found), k=k)
+        return block[rows], items, ranks, values
 
     return _joined(map_tasks(best_for_block, range(0, max(1, len(users)), step)))
 
 
-def best_columns(scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the row, column and rank from 1 of each row's `k` highest finite scores, in order.
-
-    Ties go to the earlier column.
-    """
-    rows, columns = _contenders(scores, k)
-    return _ranked(rows, columns, scores[rows, columns], k=k)[:3]
-
-
-def _contenders(scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return cells that include each row's best `k`, and seldom many more.
-
-    The `k`-th highest of some groups' maxima cannot exceed the row's own `k`-th highest score.
-    """
-    n_rows, n_columns = scores.shape
-    floor: np.ndarray = np.full((1, 1), np.finfo(scores.dtype).min)
-    if k < n_columns:
-        n_groups = min(n_columns, max(_GROUPS_PER_LISTED * int(k), 512))
-        depth = n_columns // n_groups
-        peaks = scores[:, : depth * n_groups].reshape(n_rows, depth, n_groups).max(axis=1)
-        floor = np.maximum(floor, np.partition(peaks, n_groups - k)[:, n_groups - k, None])
-    is_high = scores >= floor
-    if is_high.flags.f_contiguous:
-        return np.divmod(np.flatnonzero(is_high.T), max(n_rows, 1))[::-1]
-    return np.divmod(np.flatnonzero(is_high), n_columns)
+def of_all_items(items: Store, function: Callable[[Rows], np.ndarray]) -> np.ndarray:
+    """Return `function` of the whole table, where each value comes from its own row alone."""
+    first, stale, fresh = items.parts
+    values = function(first)
+    values = np.pad(values, (0, items.n_rows - len(values)))
+    if len(stale):
+        values[stale] = function(fresh)
+    return values
 
 
-def _ranked(rows: np.ndarray, columns: np.ndarray, values: np.ndarray, *, k: int) -> Listed:
-    order = np.lexsort((-values, rows))  # it is stable, and a row's columns arrive in order
-    rows = rows[order]
-    ranks = np.arange(1, len(rows) + 1) - rows.searchsorted(rows)
-    is_best = ranks <= k
-    return rows[is_best], columns[order[is_best]], ranks[is_best], values[order[is_best]]
+def log_odds(model: LiveModel, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """Return the log odds of a like for each pair."""
+    distinct_users, places = distinct(users, len(model.user_ids))
+    order, scores = np.argsort(places, kind="stable"), np.empty(len(users))
+    places, table = places[order], model.items_now
+
+    def fill(start: int) -> None:
+        block = distinct_users[start : start + _USERS_PER_PAIR_BLOCK]
+        span = slice(*places.searchsorted([start, start + len(block)]))
+        query, pairs = model.query(model.shared.scorer.likes, block), order[span]
+        scores[pairs] = query.scores_at(places[span] - start, items[pairs], table)
+
+    map_tasks(fill, range(0, len(distinct_users), _USERS_PER_PAIR_BLOCK))
+    return scores
+
+
+def _tiles(items: Store, among: np.ndarray | None, size: int) -> list[Tile]:
+    if among is not None and len(among) < _SHARE_TO_COPY * items.n_rows:
+        chunks = np.array_split(among, len(among) // size + 1)
+        return [Tile(chunk, Selection(items, chunk), chunk[:0]) for chunk in chunks]
+    is_closed = np.full(items.n_rows, among is not None)
+    if among is not None:
+        is_closed[among] = False
+    first, stale, fresh = items.parts
+    tiles = [Tile(stale, fresh, np.flatnonzero(is_closed[stale]))] if len(stale) else []
+    is_closed[stale] = True
+    n_first = len(first["n_fitted"])
+    for start in range(0, n_first, size):
+        span = slice(start, min(start + size, n_first))
+        rows = first if n_first <= size else Selection(first, span)
+        tiles.append(Tile(np.arange(span.start, span.stop), rows, np.flatnonzero(is_closed[span])))
+    return tiles
 
 
 def _joined(parts: list[Any]) -> Any:

@@ -34,7 +34,7 @@ class LogisticSVD(SVD):
     Parameters
     ----------
     ratings : CSR array of shape (n_users, n_items)
-        +1 for a like and −1 for a dislike.
+        Above zero for a like and below for a dislike. The size weighs the rating's term in `R`.
     start : SVD
     taste_groups : sequence of integer arrays of shape (n_users,)
         `l_i` is its starting value plus one vector from each of these groupings of the users.
@@ -140,7 +140,8 @@ class LogisticSVD(SVD):
 
     def objective(self) -> float:
         """Return `R` less the ridge penalties."""
-        value = -np.logaddexp(0, -self.ratings.data * self._logits()).sum(dtype=np.float64)
+        losses = np.logaddexp(0, -np.sign(self.ratings.data) * self._logits())
+        value = -(np.abs(self.ratings.data) * losses).sum(dtype=np.float64)
         if self.priors.unrated:
             grams = self._gram_against(self.users), self._gram_against(self.items)
             value -= self.priors.unrated / 2 * np.vdot(*grams)
@@ -253,5 +254,5 @@ def _blocks(ratings: sp.csr_array) -> Blocks:
 def _bound(ratings: sp.csr_array, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the slope and curvature, at each rating, of the quadratic below `log σ`."""
     half = np.where(logits == 0, np.float32(1e-12), logits / 2)
-    leaning = np.tanh(half)  # 2σ − 1
+    leaning = np.abs(ratings.data) * np.tanh(half)  # the weight times 2σ − 1
     return (ratings.data - leaning) / 2, leaning / (4 * half)

@@ -1,5 +1,7 @@
 """Newton steps for many small regressions that share one design."""
 
+from functools import lru_cache
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -18,10 +20,8 @@ class RowSolver:
     """
 
     def __init__(self, design: np.ndarray, ridge: np.ndarray, gram: np.ndarray) -> None:
-        whiten, padding = ridge**-0.5, (0, -len(ridge) % LANES)
-        eigenvalues, eigenvectors = np.linalg.eigh(gram * np.outer(whiten, whiten))
-        self.basis = np.pad(whiten[:, None] * eigenvectors, [(0, 0), padding]).astype(np.float32)
-        self._gram_diagonal = np.pad(eigenvalues.clip(0), padding).astype(np.float32)
+        as_keys = (np.asarray(array, float).tobytes() for array in (ridge, gram))
+        self.basis, self._gram_diagonal = _diagonalise(*as_keys)
         self._design = matmul(design, self.basis)
 
     def solve(
@@ -47,6 +47,16 @@ class RowSolver:
             gradient,
         )
         return gradient @ self.basis.T
+
+
+@lru_cache(8)  # every fold-in of a model has the same ridge and Gram matrix
+def _diagonalise(ridge: bytes, gram: bytes) -> tuple[np.ndarray, np.ndarray]:
+    whiten = np.frombuffer(ridge) ** -0.5
+    scaled = np.frombuffer(gram).reshape(len(whiten), -1) * np.outer(whiten, whiten)
+    eigenvalues, eigenvectors = np.linalg.eigh(scaled)
+    padding = 0, -len(whiten) % LANES
+    basis = np.pad(whiten[:, None] * eigenvectors, [(0, 0), padding])
+    return basis.astype(np.float32), np.pad(eigenvalues.clip(0), padding).astype(np.float32)
 
 
 class Grouping:

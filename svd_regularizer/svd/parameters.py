@@ -1,14 +1,13 @@
 """The SVD's parameters and priors, apart from their training."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Annotated
 
 import numpy as np
 import scipy.sparse as sp
 
 from lda_baseline.runtime.threads import sum_rows
-from svd_regularizer.data.patched import knowing, whole, with_rows
+from svd_regularizer.data.saved import Saved
 from svd_regularizer.data.sparse import ratings_per_item, ratings_per_user
 
 
@@ -16,10 +15,10 @@ from svd_regularizer.data.sparse import ratings_per_item, ratings_per_user
 class Priors:
     """The objective's weights: a ridge on each kind of parameter, and the pull on unrated cells."""
 
-    bias: float
-    factors: float
-    taste: float
-    unrated: float = 0.0
+    bias: Annotated[float, Saved("bias")]
+    factors: Annotated[float, Saved("factors")]
+    taste: Annotated[float, Saved("taste")]
+    unrated: Annotated[float, Saved("unrated")] = 0.0
 
     @classmethod
     def for_ratings(cls, ratings: sp.csr_array) -> "Priors":
@@ -41,8 +40,8 @@ class Priors:
 class SVD:
     """`r_ia = mean + users[i] · items[a]`: users `[b_i p_i 1 l_i]`, items `[1 q_a b_a θ_a]`."""
 
-    users: Annotated[np.ndarray, "users _width"]
-    items: Annotated[np.ndarray, "items _width"]
+    users: np.ndarray
+    items: np.ndarray
     mean: float
     n_factors: int
     priors: Priors
@@ -57,30 +56,6 @@ class SVD:
 
     def copy(self) -> "SVD":
         return replace(self, users=self.users.copy(), items=self.items.copy())
-
-    def blank_like(self, n_users: int, n_items: int) -> "SVD":
-        n_topics = self.items.shape[1] - self.n_factors - 2
-        return SVD.blank((n_users, n_items), self.n_factors, n_topics, self.mean, self.priors)
-
-    @cached_property
-    def grams(self) -> dict[str, np.ndarray]:
-        """The Gram matrices of the trained "users" and "items", which the all-cells sum needs."""
-        return {side: self._gram(whole(getattr(self, side))) for side in ("users", "items")}
-
-    def with_rows(self, side: str, rows: np.ndarray, values: np.ndarray) -> "SVD":
-        """Return the SVD with some old or new rows of its "users" or "items" set."""
-        if not len(rows):
-            return self
-        matrix = getattr(self, side)
-        change = self._gram(values) - self._gram(matrix[rows[rows < len(matrix)]])
-        grams = {**self.grams, side: self.grams[side] + change}
-        return knowing(replace(self, **{side: with_rows(matrix, rows, values)}), grams=grams)
-
-    def _gram(self, rows: np.ndarray) -> np.ndarray:
-        if not self.priors.unrated:
-            return np.zeros((rows.shape[1], rows.shape[1]))
-        is_trained = np.count_nonzero(rows[:, : self.n_factors + 2], axis=1) > 1  # beside the 1
-        return gram_of_rows(rows, is_trained)
 
     @property
     def user_bias(self) -> np.ndarray:

@@ -1,0 +1,95 @@
+"""The user's three tables, and how a fit read them."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+
+from svd_regularizer.data.embeddings import Encoder
+from svd_regularizer.data.events import SMALLEST_WEIGHT, EventWeights
+from svd_regularizer.data.item_columns import ItemColumns, parse_items
+from svd_regularizer.data.ratings import check_has_likes, parse_ratings
+from svd_regularizer.data.saved import Saved
+from svd_regularizer.data.tables import standard_columns
+from svd_regularizer.data.times import TimeScale
+from svd_regularizer.data.users import UserClusters, parse_users
+
+
+@dataclass(frozen=True)
+class Tables:
+    """The tables as their parsers return them, and the settings that those used."""
+
+    items: pd.DataFrame
+    ratings: pd.DataFrame
+    users: pd.DataFrame
+    like_from: float | None
+    event_weights: EventWeights
+    names: dict[str, dict[str, str]]  # in each table, from a column's standard name to the user's
+
+    @classmethod
+    def parse(
+        cls,
+        items: Any,
+        ratings: pd.DataFrame,
+        users: pd.DataFrame | None = None,
+        like_from: float | None = None,
+        event_weights: EventWeights = None,
+        encoder: Encoder | None = None,
+    ) -> "Tables":
+        parsed_ratings = parse_ratings(ratings, like_from, event_weights)
+        check_has_likes(parsed_ratings)
+        parsed_users, parsed_items = parse_users(users), parse_items(items, encoder)
+        names = {
+            name: dict(zip(map(str, standard_columns(table, name)), map(str, table), strict=True))
+            for name, table in (("items", items), ("ratings", ratings), ("users", users))
+            if isinstance(table, pd.DataFrame)
+        }
+        if event_weights is not None:
+            event_weights = {str(kind): float(weight) for kind, weight in event_weights.items()}
+        return cls(parsed_items, parsed_ratings, parsed_users, like_from, event_weights, names)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What later tables need in order to be read as the fit's were."""
+
+    like_from: Annotated[float | None, Saved("like_from")]
+    event_weights: Annotated[EventWeights, Saved("event_weights")]
+    typical_weight: Annotated[float, Saved("typical_weight")]  # the median like's
+    names: Annotated[dict[str, dict[str, str]], Saved("names")]  # as in `Tables`
+    times: Annotated[TimeScale, Saved("times")]
+    item_columns: Annotated[ItemColumns, Saved("item_columns")]
+    clustering: Annotated[UserClusters, Saved("clustering")]
+
+    @classmethod
+    def learn(cls, tables: Tables, random_state: int | None) -> "Schema":
+        ratings = tables.ratings
+        typical = ratings["weight"][ratings["rating"]].median() if "weight" in ratings else 1
+        return cls(
+            like_from=tables.like_from,
+            event_weights=tables.event_weights,
+            typical_weight=float(typical),
+            names=tables.names,
+            times=TimeScale.learn(ratings.get("timestamp"), tables.items.get("published")),
+            item_columns=ItemColumns.learn(tables.items),
+            clustering=UserClusters.learn(tables.users, random_state),
+        )
+
+    def parse_later(self, ratings: pd.DataFrame) -> pd.DataFrame:
+        """Parse an update. Where it lacks the fit's weights, each row is a typical one."""
+        weight = self.typical_weight if "weight" in self.names["ratings"] else 1
+        return parse_ratings(
+            ratings, self.like_from, self.event_weights, is_update=True, default_weight=weight
+        )
+
+    def weights_of(self, ratings: pd.DataFrame) -> np.ndarray:
+        """Return the signed weights of parsed ratings, on a scale where a typical like is 1."""
+        sizes = np.asarray(ratings.get("weight", 1), np.float32) / np.float32(self.typical_weight)
+        sizes = sizes.clip(SMALLEST_WEIGHT)
+        return np.where(ratings["rating"], sizes, -sizes)
+
+    def times_of(self, ratings: pd.DataFrame) -> np.ndarray:
+        if "timestamp" not in ratings:
+            return np.broadcast_to(np.nan, len(ratings))
+        return self.times.numbers(ratings["timestamp"])

@@ -1,0 +1,110 @@
+"""An item's content as named blocks of numbers: words, attributes, topics and an embedding."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import scipy.sparse as sp
+
+from lda_baseline.runtime.threads import fill_rows, sum_rows
+from svd_regularizer.data.rows import Rows
+from svd_regularizer.data.saved import Saved
+from svd_regularizer.data.sparse import (
+    entries_per_column,
+    keep_entries,
+    rows_of_entries,
+    unit_sparse_rows,
+    with_values,
+)
+from svd_regularizer.models.signal import Signal
+
+SPARSE_BLOCKS, DENSE_BLOCKS = ("words", "attributes"), ("length", "topics", "embedding")
+_MOST_DEVIATIONS = 3
+
+
+@dataclass(frozen=True)
+class Features(Signal):
+    """Adds no term, but describes each item for the signals after it.
+
+    | Block | Content |
+    |---|---|
+    | `words` | TF-IDF, of unit length; empty if the word term is off |
+    | `attributes` | IDF of each level, of unit length within each attribute |
+    | `length` | 1, the standardised log of the number of words, and its square |
+    | `topics` | `√θ` less its mean, of unit length |
+    | `embedding` | the embedding's direction less its mean, of unit length |
+    """
+
+    name = "features"
+
+    word_idf: Annotated[np.ndarray, Saved("word_idf")]
+    level_idf: Annotated[np.ndarray, Saved("level_idf")]
+    attribute_of_level: Annotated[np.ndarray, Saved("attribute_of_level")]
+    length_mean: Annotated[float, Saved("length_mean")]
+    length_spread: Annotated[float, Saved("length_spread")]
+    topic_mean: Annotated[np.ndarray, Saved("topic_mean")]
+    embedding_mean: Annotated[np.ndarray, Saved("embedding_mean")]
+
+    @classmethod
+    def learn(cls, items: Rows, attribute_of_level: np.ndarray, word_term: bool) -> "Features":
+        theta, embedding = items["theta"], items["raw_embedding"]
+        lengths = np.log1p(items["counts"].sum(axis=1))
+        roots = sum_rows(lambda rows: np.sqrt(theta[rows]).sum(axis=0), len(theta))
+        directions = sum_rows(lambda rows: _directions(embedding[rows]).sum(axis=0), len(theta))
+        return cls(
+            word_idf=_idf(items["counts"]) * word_term,
+            level_idf=_idf(items["attribute_levels"]),
+            attribute_of_level=attribute_of_level,
+            length_mean=float(lengths.mean()),
+            length_spread=float(lengths.std() + 0.1),
+            topic_mean=(roots / len(theta)).astype(np.float32),
+            embedding_mean=(directions / max(1, embedding.any(axis=1).sum())).astype(np.float32),
+        )
+
+    def describe(self, items: Rows) -> Rows:
+        theta, raw = items["theta"], items["raw_embedding"]
+        n_words = items["counts"].sum(axis=1)
+        length = (np.log1p(n_words) - self.length_mean) / self.length_spread
+        length = length.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+        topics = fill_rows(
+            lambda rows: unit_rows(np.sqrt(theta[rows]) - self.topic_mean), theta.shape
+        )
+        embedding = fill_rows(
+            lambda rows: unit_rows(_directions(raw[rows]) - self.embedding_mean), raw.shape
+        )
+        topics[n_words == 0], embedding[~raw.any(axis=1)] = 0, 0
+        return {
+            "words": self._words(items["counts"]),
+            "attributes": self._attributes(items["attribute_levels"]),
+            "length": np.column_stack([np.ones_like(length), length, length**2]).astype("f"),
+            "topics": topics,
+            "embedding": embedding,
+        }
+
+    def _words(self, counts: sp.csr_array) -> sp.csr_array:
+        weights = np.log(counts.data.clip(1))
+        weights += counts.data.clip(max=1)
+        weights *= self.word_idf[counts.indices]
+        return unit_sparse_rows(keep_entries(with_values(counts, weights), weights > 0))
+
+    def _attributes(self, levels: sp.csr_array) -> sp.csr_array:
+        weights = self.level_idf[levels.indices]
+        cells = rows_of_entries(levels) * np.int64(levels.shape[1])
+        _, groups = np.unique(cells + self.attribute_of_level[levels.indices], return_inverse=True)
+        return with_values(levels, weights / np.sqrt(np.bincount(groups, weights**2))[groups])
+
+
+def unit_rows(matrix: np.ndarray) -> np.ndarray:
+    """Scale rows to length one. Those that are only rounding error stay near zero."""
+    return matrix / np.sqrt(np.einsum("ij,ij->i", matrix, matrix) + np.float32(1e-8))[:, None]
+
+
+def _directions(vectors: np.ndarray) -> np.ndarray:
+    """Scale rows to length one, however large or small their unit."""
+    largest = np.abs(vectors).max(axis=1, initial=np.finfo(np.float32).tiny)
+    return unit_rows(vectors / largest[:, None])
+
+
+def _idf(counts: sp.csr_array) -> np.ndarray:
+    n_texts = entries_per_column(counts)
+    return (1 + np.log((1 + counts.shape[0]) / (1 + n_texts))).astype(np.float32)

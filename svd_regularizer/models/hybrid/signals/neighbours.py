@@ -1,0 +1,78 @@
+"""The factors of an item's nearest rated items: its sequels, its series, its narrow subject."""
+
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from lda_baseline.runtime.threads import fill_rows
+from svd_regularizer.data.rows import Rows
+from svd_regularizer.data.saved import Saved
+from svd_regularizer.data.sparse import entries_per_column, keep_entries
+from svd_regularizer.models.hybrid.evidence import Evidence
+from svd_regularizer.models.hybrid.signals.base import HybridSignal
+from svd_regularizer.models.terms import Term, own
+from svd_regularizer.svd.algebra import layout, multiply
+
+_N_NEIGHBOURS, _SHARPNESS = 30, 6
+_EMBEDDING_SHARE = np.float32(0.7)  # beside the cosine of rare words
+# These keep the work in step with the catalogue: its most rated items are the anchors, and only
+# words that few anchors have are compared.
+_MOST_ANCHORS, _MOST_COMPARISONS, _MOST_TEXTS = 20_000, 4 * 10**9, 100
+_ROWS_PER_PRODUCT = 128
+
+
+@dataclass(frozen=True)
+class Neighbours(HybridSignal):
+    name = "neighbours"
+
+    embeddings: Annotated[np.ndarray, Saved("anchor_embeddings")]
+    rare_words: Annotated[sp.csr_array, Saved("anchor_words")]  # words × anchors
+    factors: Annotated[np.ndarray, Saved("anchor_factors")]  # less their mean
+
+    @classmethod
+    def fit(cls, evidence: Evidence) -> Self:
+        items, n_ratings = evidence.items, evidence.items["n_fitted"]
+        n_anchors = min(len(evidence.rated), _MOST_ANCHORS, _MOST_COMPARISONS // len(n_ratings))
+        anchors = np.argsort(-n_ratings, kind="stable")[:n_anchors]
+        words, factors = items["words"][anchors], items["implicit_factors"][anchors]
+        rare_words = keep_entries(words, (entries_per_column(words) <= _MOST_TEXTS)[words.indices])
+        embeddings = _EMBEDDING_SHARE * items["content_embedding"][anchors]
+        signal = cls(embeddings, rare_words.T.tocsr(), factors - factors.mean(axis=0))
+        own_anchor = np.full(len(n_ratings), -1)
+        own_anchor[anchors] = np.arange(n_anchors)
+        items["neighbour_factors"] = signal._mean_factors(items, own_anchor)
+        return signal
+
+    def list_terms(self) -> list[Term]:
+        return [Term(self.name, "ratings", "neighbour_factors", 0.5, own("implicit_factors"))]
+
+    def describe(self, items: Rows) -> Rows:
+        own_anchor = np.full(len(items["content_embedding"]), -1)
+        return {"neighbour_factors": self._mean_factors(items, own_anchor)}
+
+    def _mean_factors(self, items: Rows, own_anchor: np.ndarray) -> np.ndarray:
+        """Average over the nearest anchors but the item itself, by a power of their similarity."""
+        from svd_regularizer.models.hybrid.kernels import keep_nearest  # it loads Numba
+
+        embeddings, words, n_anchors = items["content_embedding"], items["words"], len(self.factors)
+        index = *layout(self.rare_words), self.rare_words.data
+
+        def mean_factors(rows: slice) -> np.ndarray:
+            shape = rows.stop - rows.start, _N_NEIGHBOURS
+            nearest, similarities = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+            texts = words[rows]
+            ends, columns = layout(texts)
+            for start in range(0, shape[0], _ROWS_PER_PRODUCT):
+                block = slice(start, start + _ROWS_PER_PRODUCT)
+                products = embeddings[rows][block] @ self.embeddings.T
+                arrays = own_anchor[rows][block], nearest[block], similarities[block]
+                keep_nearest(products, (ends[start:], columns, texts.data), index, *arrays)
+            weights = similarities**_SHARPNESS
+            weights /= weights.sum(axis=1, keepdims=True) + np.float32(1e-12)
+            bounds = np.arange(shape[0] + 1) * _N_NEIGHBOURS
+            shares = sp.csr_array((weights.ravel(), nearest.ravel(), bounds), (shape[0], n_anchors))
+            return multiply(shares, self.factors)
+
+        return fill_rows(mean_factors, embeddings.shape)

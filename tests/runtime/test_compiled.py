@@ -1,0 +1,74 @@
+"""Compiling, its cache, and the threads."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import lda_baseline
+from lda_baseline.runtime.compiled import map_in_threads
+
+DRAW = "from lda_baseline.draws import draw; import numpy; print(draw(numpy.ones(4), 0.6))"
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="fork, and Linux's cache folder")
+
+
+def python(program, folder, **environment):
+    inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    options = {"cwd": folder, "env": inherited | environment, "text": True, "timeout": 120}
+    return subprocess.run([sys.executable, "-c", program], capture_output=True, **options)
+
+
+def test_only_the_first_run_compiles_and_it_says_so(tmp_path):
+    first, second = (python(DRAW, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
+    assert first.stdout == second.stdout == "2\n"
+    assert first.stderr.count("Compiling kernels") == 1
+    assert not second.stderr
+
+
+@linux_only
+def test_an_installation_with_nowhere_to_write_works(tmp_path):
+    package = Path(lda_baseline.__file__).parent
+    shutil.copytree(package, tmp_path / package.name, ignore=shutil.ignore_patterns("__pycache__"))
+    # A file in a folder's place stops even root from writing there.
+    (blocked := tmp_path / package.name / "__pycache__").touch()
+    run = python(DRAW, tmp_path, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))
+    assert run.stdout == "2\n"
+    assert "set NUMBA_CACHE_DIR" in run.stderr
+
+
+def test_the_recommend_command_imports_no_compiler():
+    program = """
+import atexit, sys
+from svd_regularizer.cli import main
+atexit.register(lambda: print({"numba", "sklearn", "matplotlib"} & set(sys.modules)))
+sys.argv[1:] = "recommend", "fixtures/format-3-default.npz", "--user", "reader-0"
+main()
+"""
+    lines = python(program, Path(__file__).parents[1]).stdout.splitlines()
+    assert (len(lines), lines[-1]) == (12, "set()")
+
+
+def test_results_keep_their_order_and_errors_arrive():
+    assert map_in_threads(lambda n: n * n, range(50), 4) == [n * n for n in range(50)]
+    with pytest.raises(ZeroDivisionError):
+        map_in_threads(lambda n: 1 / (n - 30), range(50), 4)
+
+
+@linux_only
+def test_a_forked_child_has_threads_of_its_own(tmp_path):
+    program = """
+import os, threading
+from lda_baseline.runtime.compiled import map_in_threads
+def meet():
+    map_in_threads(threading.Barrier(2).wait, [20, 20], 2)
+meet()
+if not os.fork():
+    meet()
+    print("met", flush=True)
+    os._exit(0)
+os.wait()
+"""
+    assert python(program, tmp_path).stdout == "met\n"

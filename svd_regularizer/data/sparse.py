@@ -1,5 +1,7 @@
 """Small operations on CSR arrays, most of them on ratings: users × items, +1 or −1."""
 
+import copy
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -42,12 +44,17 @@ def keep_entries(matrix: sp.csr_array, is_kept: np.ndarray) -> sp.csr_array:
 
 def with_values(matrix: sp.csr_array, values: np.ndarray) -> sp.csr_array:
     """Return the same entries with other values, in float32."""
-    values = values.astype(np.float32, copy=False)
-    return sp.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+    twin = copy.copy(matrix)  # SciPy's constructor takes longer than most work on one user
+    twin.data = values.astype(np.float32, copy=False)
+    return twin
 
 
 def squared(matrix: sp.csr_array) -> sp.csr_array:
     return with_values(matrix, matrix.data**2)
+
+
+def row_sums(matrix: sp.csr_array) -> np.ndarray:
+    return matrix @ np.ones(matrix.shape[1], np.float32)
 
 
 def scale_rows(matrix: sp.csr_array, scale: np.ndarray) -> sp.csr_array:
@@ -79,7 +86,7 @@ def distinct(numbers: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def unit_sparse_rows(matrix: sp.csr_array) -> sp.csr_array:
-    return scale_rows(matrix, squared(matrix).sum(axis=1).clip(1e-30) ** -0.5)
+    return scale_rows(matrix, row_sums(squared(matrix)).clip(1e-30) ** -0.5)
 
 
 def scale_columns(matrix: sp.csr_array, scale: np.ndarray) -> sp.csr_array:

@@ -67,11 +67,17 @@ class Query:
     def term_scores(self, weighed: WeighedTerm, items: Rows, weights: np.ndarray) -> np.ndarray:
         """Return one term's part of `scores`, given the `item_weights`."""
         term, columns, side = weighed
+        if side is None and term.is_uniform:
+            return items[term.item_side] @ (self.user_weights[:, columns] * weights[:1, columns]).T
         if side is None:
             return (items[term.item_side] * weights[:, columns]) @ self.user_weights[:, columns].T
-        values = _linked(term, side.times(items[term.item_side]))
+        user_weights = self.user_weights[:, columns.start]
+        if term.link:
+            values = term.link(side.times(items[term.item_side]))
+            values *= user_weights
+        else:
+            values = items[term.item_side] @ (side.columns * user_weights)
         values *= weights[:, columns]
-        values *= self.user_weights[:, columns.start]
         return values
 
     def appeal(self, items: Rows) -> np.ndarray:

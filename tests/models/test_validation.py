@@ -75,6 +75,7 @@ def test_drawn_candidates_estimate_any_sum_without_bias():
         weighted.sum(), rel=0.01
     )
     drawn, offsets = _draw(sizes[None], is_forced[None], 40, rng)
+    assert sorted(drawn[0]) == list(range(40))
     assert (values[drawn] * np.exp(offsets)).sum() == pytest.approx(values[:38].sum())
 
 

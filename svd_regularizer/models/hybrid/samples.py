@@ -112,16 +112,14 @@ def _draw(
     """
     noise = np.log(1 - rng.random(log_sizes.shape, np.float32))
     priorities = np.where(is_forced, np.inf, log_sizes - noise)
-    priorities = np.pad(priorities, [(0, 0), (0, 1)], constant_values=-np.inf)
     n_left_out = priorities.shape[1] - n_drawn
-    order = np.argpartition(priorities, n_left_out - 1, axis=1)
-    threshold = np.take_along_axis(priorities, order[:, [n_left_out - 1]], 1)
-    is_present = np.take_along_axis(priorities, order[:, n_left_out:], 1) > -np.inf
-    drawn = order[:, n_left_out:].clip(max=log_sizes.shape[1] - 1)
+    order = np.argpartition(priorities, max(0, n_left_out - 1), axis=1)
+    left_out, drawn = np.hsplit(order, [n_left_out])
+    threshold = np.take_along_axis(priorities, left_out[:, -1:], 1).max(1, initial=-np.inf)
     sizes = np.take_along_axis(np.where(is_forced, np.inf, log_sizes), drawn, 1)
-    return drawn, np.where(
-        is_present, (threshold - np.where(is_present, sizes, 0)).clip(0), _ABSENT
-    )
+    is_present = sizes > -np.inf
+    offsets = (threshold[:, None] - np.where(is_present, sizes, 0)).clip(0)
+    return drawn, np.where(is_present, offsets, _ABSENT)
 
 
 def pair_samples(

@@ -1,13 +1,15 @@
 """Training the default method's scorer: its signals on all ratings, its weights by validation."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from lda_baseline.runtime.progress import progress
+from lda_baseline.runtime.threads import map_tasks
 from svd_regularizer.data.clock import Clock
 from svd_regularizer.data.dataset import Dataset
-from svd_regularizer.data.interactions import Interactions
 from svd_regularizer.data.report import column_uses
-from svd_regularizer.data.rows import Matrix, Rows
+from svd_regularizer.data.rows import Rows
 from svd_regularizer.data.sparse import ratings_per_item
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.limits import release_freed_memory
@@ -27,16 +29,29 @@ from svd_regularizer.models.signal import Change
 _MOST_LISTS, _MOST_PAIRS = 6400, 150_000  # enough for some hundred weights
 
 
+class _Trial(NamedTuple):
+    split: Split
+    factors: Factors  # fitted on what the split shows
+    seed: int
+
+
 class ScorerTraining:
     """The SVDs need no topics, so they are trained at once, and the pull can read them."""
 
     def __init__(self, data: Dataset, settings: Settings) -> None:
         self._data, self._settings = data, settings
-        first_seed, self._last_seed = np.random.SeedSequence(settings.random_state).spawn(2)
-        rng = np.random.default_rng(first_seed)
-        self._splits = validation_splits(data, settings.max_splits, rng)
-        self._trial_factors = [fit_factors(self._shown(s), settings, rng) for s in self._splits]
-        self.factors = fit_factors(data.interactions, settings, rng, *self._trial_factors[:1])
+        rng = np.random.default_rng(settings.random_state)
+        splits = validation_splits(data, settings.max_splits, rng)
+
+        def trial(task: tuple[Split, int]) -> _Trial:
+            split, seed = task
+            shown = data.interactions.keep(split.steps == 0)
+            return _Trial(split, fit_factors(shown, settings, np.random.default_rng(seed)), seed)
+
+        seeds = rng.integers(2**32, size=len(splits)).tolist()
+        self._trials = map_tasks(trial, zip(splits, seeds, strict=True))
+        start = self._trials[0].factors if splits else None
+        self.factors = fit_factors(data.interactions, settings, rng, start)
 
     def model(
         self,
@@ -52,8 +67,10 @@ class ScorerTraining:
         levels = data.schema.item_columns.attribute_of_level
         features = Features.learn(items, levels, self._settings.word_term)
         items |= features.describe(items)
-        trial_factors = self._trial_factors if is_last else list(self._trial_factors)
-        lists, pairs = self._validate(items, users, trial_factors)
+        samples = map_tasks(lambda trial: self._samples(items, users, trial), self._trials)
+        lists, pairs = ([one for found in samples for one in found[kind]] for kind in range(2))
+        if is_last:
+            self._trials = []
         release_freed_memory()
 
         evidence = Evidence(data.interactions, self.factors, items, users, data.clock, levels)
@@ -72,31 +89,26 @@ class ScorerTraining:
         )
         return Model(shared, data.corpus.item_ids, data.user_ids, items, users, data.clock)
 
-    def _shown(self, split: Split) -> Interactions:
-        return self._data.interactions.keep(split.steps == 0)
-
-    def _validate(
-        self, items: Rows, users: Rows, trial_factors: list[Factors]
+    def _samples(
+        self, items: Rows, users: Rows, trial: _Trial
     ) -> tuple[list[Sample], list[Sample]]:
-        """Return the samples for the lists' weights, and for the probabilities'."""
-        data, rng = self._data, np.random.default_rng(self._last_seed)
+        """Return one split's samples for the lists' weights, and for the probabilities'."""
+        data, split, rng = self._data, trial.split, np.random.default_rng(trial.seed)
+        shown = data.interactions.keep(split.steps == 0)
+        items = {**items, "born": split.born, "n_fitted": ratings_per_item(shown.weights)}
+        users, levels = dict(users), data.schema.item_columns.attribute_of_level
+        evidence = Evidence(shown, trial.factors, items, users, data.clock, levels)
+        scorer = _fit_signals(evidence, split.clocks[0])
+        del evidence, shown
+        n_steps, likes_only = len(split.clocks) - 1, self.factors.explicit is None
+        n_lists, n_pairs = (
+            most // (n_steps * len(self._trials)) for most in (_MOST_LISTS, _MOST_PAIRS)
+        )
+        moments = rehearse(scorer, items, users, data.interactions, split)
         lists, pairs = list[Sample](), list[Sample]()
-        for split in progress(self._splits, "Weighing the terms", "split"):
-            own_items: dict[str, Matrix] = {**items, "born": split.born}
-            own_users, shown = dict(users), self._shown(split)
-            own_items["n_fitted"] = ratings_per_item(shown.weights)
-            levels = data.schema.item_columns.attribute_of_level
-            evidence = Evidence(
-                shown, trial_factors.pop(0), own_items, own_users, data.clock, levels
-            )
-            scorer = _fit_signals(evidence, split.clocks[0])
-            del evidence, shown
-            n_moments = len(self._splits) * (len(split.clocks) - 1)
-            n_lists, n_pairs = _MOST_LISTS // n_moments, _MOST_PAIRS // n_moments
-            likes_only = self.factors.explicit is None
-            for moment in rehearse(scorer, own_items, own_users, data.interactions, split):
-                lists += list_samples(moment, scorer.lists, split.log_exposure, n_lists, rng)
-                pairs += pair_samples(moment, scorer.likes, n_pairs, likes_only, rng)
+        for _, moment in zip(progress(range(n_steps), "Replaying", "step"), moments, strict=True):
+            lists += list_samples(moment, scorer.lists, split.log_exposure, n_lists, rng)
+            pairs += pair_samples(moment, scorer.likes, n_pairs, likes_only, rng)
         return lists, pairs
 
 

@@ -11,7 +11,7 @@ from svd_regularizer.models.hybrid.profiles import profile, recent_looks
 from svd_regularizer.models.hybrid.signals.base import HybridSignal
 from svd_regularizer.models.terms import Term
 
-_MOST_ITEMS = 2500  # the most rated ones: the cost is the cube of this
+_MOST_ITEMS = 2000  # the most rated ones: the cost is the cube of this
 _LINKS_PER_ITEM = 300
 _RIDGE = 300.0  # the middle of the range that the paper finds best
 _SCALE = 100  # sums under about 1 / this count in full, and larger ones by their log

@@ -9,7 +9,7 @@ from svd_regularizer.data.clock import Clock
 from svd_regularizer.data.interactions import History
 from svd_regularizer.data.rows import Rows
 from svd_regularizer.data.saved import Saved
-from svd_regularizer.data.sparse import scale_rows
+from svd_regularizer.data.sparse import row_sums, scale_rows
 from svd_regularizer.models.hybrid.evidence import Evidence
 from svd_regularizer.models.hybrid.signals.base import HybridSignal
 from svd_regularizer.models.terms import Profile, Term
@@ -35,7 +35,7 @@ class Leaning(HybridSignal):
         def leaning(trait: str) -> Term:
             def mean(history: History) -> Profile:
                 looks = history.interactions.looks
-                shares = scale_rows(looks, 1 / (looks.sum(axis=1) + _RATINGS_TO_TRUST_A_LEANING))
+                shares = scale_rows(looks, 1 / (row_sums(looks) + _RATINGS_TO_TRUST_A_LEANING))
                 return Profile(shares, history.partners[trait])
 
             return Term(f"leaning to {trait}", "popularity", trait, 0.2, mean)

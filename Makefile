@@ -7,8 +7,11 @@ OPTIONS = $(if $(DATA),--data "$(DATA)") \
 	$(if $(USERS),--users "$(USERS)") $(if $(LIKE_FROM),--like-from "$(LIKE_FROM)") \
 	--out "$(OUT)" $(ARGS)
 EXPERIMENTS := claims tau topics taste agreement sampling ablation
+KERNEL_TESTS := tests/engines tests/svd tests/lda/test_chain.py tests/lda/test_responses.py \
+	tests/lda/test_estimator.py tests/lda/test_many_topics.py tests/models/test_hybrid.py \
+	tests/models/test_validation.py tests/serving/test_listing.py
 
-.PHONY: help compare $(EXPERIMENTS) notebooks test lint bench clean
+.PHONY: help compare $(EXPERIMENTS) content notebooks test lint bench clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -29,11 +32,16 @@ ablation: ## Experiment: what each part of the default method adds
 $(EXPERIMENTS): .venv/has-bigartm
 	@$(BIN)/python -m experiments.$@ $(OPTIONS)
 
+content: .venv/has-encoder ## Experiment: what attributes and a sentence encoder add for new items
+	@$(BIN)/python -m experiments.content $(OPTIONS)
+
 notebooks: .venv/has-bigartm .venv/has-notebooks ## Run the notebooks
 	$(BIN)/python -m experiments.notebooks $(ARGS)
 
 test: .venv/has-bigartm .venv/has-test .venv/has-dask .venv/has-notebooks .venv-bigartm10/ready ## Run the tests, with BigARTM's on both of its wheels
 	$(BIN)/pytest
+	@# Numba's cache does not tell checked kernels from the others, so they get a folder of their own.
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv/checked-kernels $(BIN)/pytest $(KERNEL_TESTS)
 	@# Where BigARTM has no wheel there is nothing more to run.
 	if $(BIN)/pip show --quiet bigartm; then .venv-bigartm10/bin/pytest tests/bigartm; fi
 

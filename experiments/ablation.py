@@ -8,41 +8,45 @@ import pandas as pd
 from experiments.common import load_data, make_parser, save
 from svd_regularizer import SVDARTM, compare
 from svd_regularizer.comparison.figures import BLUE, plot_intervals
-from svd_regularizer.models.default import method, terms
+from svd_regularizer.models import scorer
+from svd_regularizer.models.hybrid import scoring
 
 WHOLE = "the whole method"
-# Each part is the terms that use one of these user or item vectors.
-_PARTS = {
-    "no places": ("liked places", "surprising places"),
-    "no shared words": ("likes", "surprises"),
-    "no text choice": ("text choice",),
-    "no neighbours": ("near choice", "kinship"),
-    "no fame": ("fame",),
-    "no liked topics": ("liked topics",),
-}
+_TERMS = (
+    "leaning to popularity",
+    "predicted popularity",
+    "implicit factors",
+    "ease",
+    "topics",
+    "words",
+    "content embedding",
+    "predicted factors",
+    "distinctness",
+    "neighbours",
+)
 
 
 class Ablated(SVDARTM):
-    """The default model without the terms that use `vectors`, or with its weights left unfitted."""
+    """The default model with no `term` of that name in its lists, or with its weights unfitted."""
 
-    def __init__(
-        self, vectors: tuple[str, ...] = (), weighted: bool = True, **settings: Any
-    ) -> None:
+    def __init__(self, term: str = "", weighted: bool = True, **settings: Any) -> None:
         super().__init__(**settings)
-        self.vectors, self.weighted = vectors, weighted
+        self.term, self.weighted = term, weighted
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {
-            name: getattr(self, name) for name in ("vectors", "weighted", *SVDARTM().get_params())
-        }
+        return {name: getattr(self, name) for name in ("term", "weighted", *SVDARTM().get_params())}
 
     def fit(self, *data: Any, **named: Any) -> Self:
-        kept = {
-            name: [t for t in getattr(terms, name) if not {t.user, t.item} & {*self.vectors}]
-            for name in ("LIST_TERMS", "LIKE_TERMS")
-        }
-        weigh = method.fit_weights if self.weighted else lambda prior, *_: prior
-        with patch.multiple(terms, **kept), patch.object(method, "fit_weights", weigh):
+        terms_of = scorer.terms_of
+
+        def fewer_terms(signals: Any) -> list[Any]:
+            return [[t for t in terms if t.name != self.term] for terms in terms_of(signals)]
+
+        weigh = scoring.fit_weights if self.weighted else lambda formula, _: formula.weights
+        with (
+            patch.object(scorer, "terms_of", fewer_terms),
+            patch.object(scoring, "fit_weights", weigh),
+        ):
             return super().fit(*data, **named)
 
 
@@ -53,7 +57,7 @@ def main() -> None:
     source = load_data(options)
     models = {
         WHOLE: SVDARTM(),
-        **{name: Ablated(vectors) for name, vectors in _PARTS.items()},
+        **{f"no {name}": Ablated(name) for name in _TERMS},
         "weights not fitted": Ablated(weighted=False),
         "τ = 0": SVDARTM(tau=0),
         "topics alone": SVDARTM(word_term=False),

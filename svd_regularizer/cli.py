@@ -201,8 +201,8 @@ def _encoder(name: str | None) -> Any:
         from sentence_transformers import SentenceTransformer
     except ImportError as error:
         raise ImportError(
-            "--encoder needs sentence-transformers: pip install sentence-transformers. "
-            "Or put the vectors in an embedding column."
+            "--encoder needs sentence-transformers. Install it, or the extra named encoder, "
+            "or put the vectors in an embedding column."
         ) from error
     return SentenceTransformer(name)
 

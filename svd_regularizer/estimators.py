@@ -1,5 +1,6 @@
 """SVD-ARTM and SVD-LDA as scikit-learn estimators."""
 
+from collections.abc import Callable
 from dataclasses import fields
 from functools import cache
 from typing import Self, TypeAlias
@@ -30,6 +31,8 @@ from svd_regularizer.serving.live import LiveModel
 from svd_regularizer.serving.recommender import Serving
 
 Ratings: TypeAlias = pd.DataFrame | sp.sparray
+# Training calls this, so that no caller holds on to the parsed tables.
+Read: TypeAlias = Callable[[], tuple[Corpus, Tables]]
 
 
 class TopicRecommender(Serving, BaseEstimator):
@@ -60,7 +63,9 @@ class TopicRecommender(Serving, BaseEstimator):
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
         self._check_engine()
         with using_threads(settings.n_threads):
-            self.model_ = LiveModel.of(self._train(*self._read(items, ratings, users), settings))
+            self.model_ = LiveModel.of(
+                self._train(lambda: self._read(items, ratings, users), settings)
+            )
         return self
 
     def _check_engine(self) -> None:
@@ -80,8 +85,8 @@ class TopicRecommender(Serving, BaseEstimator):
         check_training_fits(corpus.counts.shape, self.n_topics, n_users, self.n_factors or 32)
         return corpus, tables
 
-    def _train(self, corpus: Corpus, tables: Tables, settings: Settings) -> Model:
-        data = Dataset.align(corpus, tables, settings.random_state)
+    def _train(self, read: Read, settings: Settings) -> Model:
+        data = Dataset.align(*read(), settings.random_state)
         engines = [self._start_engine(data.corpus.counts)]
         method = start_method(data, engines[0].n_topics, settings, engines[0])
         for _ in progress(range(self.n_passes), "Training"):
@@ -181,11 +186,12 @@ class SVDARTM(TopicRecommender):
         super()._check_engine()
         check_choice("engine", self.engine, ("numba", "bigartm"))
 
-    def _train(self, corpus: Corpus, tables: Tables, settings: Settings) -> Model:
+    def _train(self, read: Read, settings: Settings) -> Model:
         if self.engine == "numba":
-            return super()._train(corpus, tables, settings)
+            return super()._train(read, settings)
         from svd_regularizer.bigartm.driver import train_in_bigartm  # BigARTM may be missing
 
+        corpus, tables = read()
         phi = random_phi(len(corpus.vocabulary), self.n_topics, self.random_state)
         return train_in_bigartm(corpus, tables, phi, settings, self.n_passes)
 

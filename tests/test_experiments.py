@@ -13,6 +13,8 @@ from svd_regularizer import demo_data
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tiny")
     for name, table in demo_data(80, 40)._asdict().items():
+        if name == "items":
+            table = table.assign(shelf=np.arange(80) % 4, embedding=np.eye(80, 3).tolist())
         table.to_csv(folder / f"{name}.csv", index=False)
     return folder
 
@@ -24,6 +26,8 @@ def folder(tmp_path_factory):
         ("tau", ["--topics=3", "--values", "0", "2", "--models", "SVD-LDA (paper)"], "tau", 2),
         ("topics", ["--values", "2", "3", "--models", "SVD-ARTM (paper)"], "n_topics", 2),
         ("taste", ["--topics=3"], "taste", 3),
+        ("content", [], "model", 5),
+        ("ablation", [], "model", 14),
         ("agreement", ["--topics=3", "--passes=2"], "engines", 3),
     ],
 )

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
+from numba.core import cgutils, config
 from numba.extending import models, register_model
 
 intrinsic: Any = extending.intrinsic  # its annotations count the typing context as an argument
@@ -37,9 +38,15 @@ class _VectorModel(models.PrimitiveModel):
 def address(
     context: Any, builder: Any, signature: Any, arguments: Any, array: int = 0, to: Any = _VECTOR
 ) -> Any:
-    """Point into the argument numbered `array`, at the offset that is the second argument."""
-    data = context.make_array(signature.args[array])(context, builder, arguments[array]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), to.as_pointer())
+    """Point into the argument numbered `array`, at the offset that is the second argument.
+
+    Under `NUMBA_BOUNDSCHECK=1`, a vector must lie within the array.
+    """
+    whole = context.make_array(signature.args[array])(context, builder, arguments[array])
+    if config.BOUNDSCHECK and isinstance(to, ir.VectorType):
+        last = builder.add(arguments[1], _OFFSET(to.count - 1))
+        cgutils.do_boundscheck(context, builder, last, whole.nitems)
+    return builder.bitcast(builder.gep(whole.data, [arguments[1]]), to.as_pointer())
 
 
 def _shuffle(builder: Any, vector: Any, lanes: Any, other: Any = None) -> Any:
@@ -73,7 +80,7 @@ def _add_neighbours(builder: Any, left: Any, right: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
-    """Read from a contiguous float32 array, `offset` elements in. No bounds are checked."""
+    """Read from a contiguous float32 array, `offset` elements in."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(address(context, builder, signature, arguments), align=4)

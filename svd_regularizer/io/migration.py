@@ -44,7 +44,7 @@ def migrate(tree: Any, corpus: Corpus, archive: ArchiveReader, path: Path) -> Mo
     )
     inference = archive.matrix(scorer["left_out_phi"]), _INFERENCE_ITERATIONS
     with using_threads(None):
-        model = ScorerTraining(data, settings).model(topics, *inference, tree["history"], True)
+        model = ScorerTraining(data, settings).model(topics, *inference, tree["history"])
     news = (
         f"{path} is from an earlier release, so its scorer was trained again from its own ratings "
         "and topics, and its lists will differ. Save it, and this is done only once."

@@ -96,8 +96,8 @@ def _model_tree(model: Model, archive: ArchiveWriter) -> dict[str, Any]:
         "inference_phi": shared.inference_phi,
         "inference_iterations": shared.inference_iterations,
         "signals": {signal.name: signal for signal in scorer.signals},
-        "list_weights": scorer.list_weights,
-        "like_weights": scorer.like_weights,
+        "list_weights": scorer.lists.weights,
+        "like_weights": scorer.likes.weights,
         "history": shared.history,
         "columns": shared.columns,
     }
@@ -112,8 +112,7 @@ def _model(tree: Any, archive: ArchiveReader, tokenizer: Tokenizer | None) -> Mo
     kinds = {kind.name: kind for kind in signals}
     scorer = Scorer(
         signals=[_value(state, kinds[name], archive) for name, state in tree["signals"].items()],
-        list_weights=_value(tree["list_weights"], Weights, archive),
-        like_weights=_value(tree["like_weights"], Weights, archive),
+        weights=[_value(tree[name], Weights, archive) for name in ("list_weights", "like_weights")],
     )
     shared = Shared(
         schema=_value(tree["schema"], Schema, archive),

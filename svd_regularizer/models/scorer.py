@@ -1,9 +1,7 @@
 """The signals and their weights: all that turns rows and histories into scores."""
 
 from collections import ChainMap
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,27 +18,17 @@ from svd_regularizer.models.weights import Weights
 _GROWTH_TO_REFIT = 0.01
 
 
-@dataclass(frozen=True)
 class Scorer:
-    """Each method gathers what the method of that name returns in every `Signal`."""
+    """Each method gathers what the method of that name returns in every `Signal`.
 
-    signals: list[Signal]
-    list_weights: Weights
-    like_weights: Weights
+    `lists` is the score behind `recommend`, and `likes` the log odds behind `predict_proba`.
+    """
 
-    @classmethod
-    def with_priors(cls, signals: list[Signal]) -> "Scorer":
-        return cls(signals, *map(Weights.prior, _terms(signals)))
-
-    @cached_property
-    def lists(self) -> Formula:
-        """The score behind `recommend`."""
-        return Formula(_terms(self.signals)[0], self.list_weights)
-
-    @cached_property
-    def likes(self) -> Formula:
-        """The log odds behind `predict_proba`."""
-        return Formula(_terms(self.signals)[1], self.like_weights)
+    def __init__(self, signals: list[Signal], weights: Sequence[Weights] | None = None) -> None:
+        """`weights` are those of `lists` and of `likes`. By default they are the priors."""
+        terms = terms_of(signals)
+        self.signals = signals
+        self.lists, self.likes = map(Formula, terms, weights or map(Weights.prior, terms))
 
     def describe(self, items: dict[str, Matrix]) -> Rows:
         found: dict[str, Matrix] = {}
@@ -67,9 +55,9 @@ class Scorer:
         found = [signal.similarity(items, one) for signal in self.signals]
         return np.mean([alike for alike in found if alike is not None], axis=0)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Leave out the formulas, whose functions cannot be pickled."""
-        return {name: part for name, part in vars(self).items() if not isinstance(part, Formula)}
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The terms' functions cannot be pickled, so they are made again."""
+        return Scorer, (self.signals, (self.lists.weights, self.likes.weights))
 
     def _gathered(self, rows_of: Callable[[Signal], Rows]) -> Rows:
         return {name: rows for signal in self.signals for name, rows in rows_of(signal).items()}
@@ -81,7 +69,7 @@ def needs_refit(n_ratings: np.ndarray, n_changed: np.ndarray) -> np.ndarray:
     return after > before
 
 
-def _terms(signals: list[Signal]) -> tuple[list[Term], list[Term]]:
+def terms_of(signals: list[Signal]) -> tuple[list[Term], list[Term]]:
     """With no dislikes there is no opinion, and the list's terms serve for probabilities too."""
     lists = [term for signal in signals for term in signal.list_terms()]
     return lists, [term for signal in signals for term in signal.opinion_terms()] or lists

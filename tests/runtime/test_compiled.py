@@ -39,6 +39,18 @@ def test_an_installation_with_nowhere_to_write_works(tmp_path):
     assert "set NUMBA_CACHE_DIR" in run.stderr
 
 
+@pytest.mark.parametrize("n_scores", [2, 3])
+def test_bounds_checks_cover_vectors_too(tmp_path, n_scores):
+    program = f"""
+import numpy as np
+from svd_regularizer.models.hybrid.kernels import weigh_terms
+rows, weights = np.arange(3, dtype="u4"), np.ones((2, 16), "f")
+weigh_terms(np.ones(({n_scores}, 16), "f"), rows, rows, weights, weights, np.empty(3, "f"))
+"""
+    run = python(program, tmp_path, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path))
+    assert ("IndexError" in run.stderr, run.returncode) == (n_scores == 3, n_scores == 3)
+
+
 def test_the_recommend_command_imports_no_compiler():
     program = """
 import atexit, sys

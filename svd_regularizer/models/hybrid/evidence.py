@@ -8,16 +8,8 @@ import numpy as np
 from svd_regularizer.data.clock import Clock
 from svd_regularizer.data.interactions import History, Interactions
 from svd_regularizer.data.rows import Matrix, Selection
+from svd_regularizer.models.hybrid.factors import Factors
 from svd_regularizer.models.hybrid.regression import Regression
-from svd_regularizer.svd.parameters import SVD
-
-
-@dataclass(frozen=True)
-class Factors:
-    """Two logistic SVDs: of what users look at among all items, and of likes against dislikes."""
-
-    implicit: SVD
-    explicit: SVD | None  # None with likes alone
 
 
 @dataclass

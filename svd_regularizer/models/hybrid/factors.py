@@ -1,38 +1,42 @@
 """Training the default method's two SVDs."""
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy.sparse as sp
 
 from svd_regularizer.data.interactions import Interactions
-from svd_regularizer.models.hybrid.evidence import Factors
 from svd_regularizer.models.settings import Settings
-from svd_regularizer.svd.logistic import LogisticSVD
-from svd_regularizer.svd.parameters import SVD, Priors
+from svd_regularizer.svd.fold_in import FoldIn, Side
+from svd_regularizer.svd.parameters import Priors
 
-_FIRST_PASSES, _LATER_PASSES = 7, 4
+_N_PASSES = 8
+
+
+class FittedSVD(NamedTuple):
+    users: Side
+    items: Side
+    fold_in: FoldIn
+
+
+class Factors(NamedTuple):
+    """Two logistic SVDs: of what users look at among all items, and of likes against dislikes."""
+
+    implicit: FittedSVD
+    explicit: FittedSVD | None  # None with likes alone
 
 
 def fit_factors(
-    interactions: Interactions,
-    settings: Settings,
-    rng: np.random.Generator,
-    start: Factors | None = None,
+    interactions: Interactions, settings: Settings, rng: np.random.Generator
 ) -> Factors:
-    """`start` was fitted on a part of these interactions."""
+    from svd_regularizer.svd.logistic import LogisticSVD  # it loads Numba, which lists never need
 
-    def train(ratings: sp.csr_array, earlier: SVD | None) -> SVD:
+    def train(ratings: sp.csr_array) -> FittedSVD:
         priors, n_factors = Priors.for_ratings(ratings), settings.factors_for(ratings)
         svd = LogisticSVD.fresh(ratings, priors, n_factors=n_factors, random_state=rng)
-        if earlier is not None:
-            # An item that is new to it keeps its random start: zeros could stay zero for good.
-            is_fitted = earlier.item_factors.any(axis=1, keepdims=True)
-            np.copyto(svd.items, earlier.items, where=is_fitted)
-            svd.users[:], svd.mean = earlier.users, earlier.mean
-        for _ in range(_FIRST_PASSES if earlier is None else _LATER_PASSES):
+        for _ in range(_N_PASSES):
             svd.run_pass()
-        return svd.parameters()
+        return FittedSVD(Side.of_users(svd), Side.of_items(svd), FoldIn.of(svd))
 
-    implicit = train(interactions.looks, start.implicit if start else None)
-    if interactions.weights.data.min() > 0:
-        return Factors(implicit, None)
-    return Factors(implicit, train(interactions.signs, start.explicit if start else None))
+    has_dislikes = interactions.weights.data.min() < 0
+    return Factors(train(interactions.looks), train(interactions.signs) if has_dislikes else None)

@@ -56,9 +56,7 @@ class HybridMethod:
         if is_last:
             for name in "_documents", "_tastes", "_multiplier":
                 vars(self).pop(name, None)
-        return self._scoring.model(
-            topics, inference_phi, INFERENCE_ITERATIONS, self.history, is_last
-        )
+        return self._scoring.model(topics, inference_phi, INFERENCE_ITERATIONS, self.history)
 
     def _left_out(self, topics: Topics) -> Topics:
         """Return topics from text alone, the same for an item in the corpus as for a new one."""

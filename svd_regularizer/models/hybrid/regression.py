@@ -92,6 +92,7 @@ class Regression:
             (n_rated, len(dense_spreads)),
         )
         sparse = scale_columns(sparse_features(items), sparse_spreads)
+        del items  # its copy of the words is large
         n_steps = _STEPS_FOR_ONE if targets.shape[1] == 1 else _STEPS_FOR_MANY
         weights = fit_ridge(sparse, dense, targets, np.broadcast_to(noise, n_rated), n_steps)
         return LinearMap(weights[0] * sparse_spreads[:, None], weights[1] * dense_spreads[:, None])

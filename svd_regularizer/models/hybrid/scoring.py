@@ -1,7 +1,5 @@
 """Training the default method's scorer: its signals on all ratings, its weights by validation."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from lda_baseline.runtime.progress import progress
@@ -13,7 +11,7 @@ from svd_regularizer.data.rows import Rows
 from svd_regularizer.data.sparse import ratings_per_item
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.limits import release_freed_memory
-from svd_regularizer.models.hybrid.evidence import Evidence, Factors
+from svd_regularizer.models.hybrid.evidence import Evidence
 from svd_regularizer.models.hybrid.factors import fit_factors
 from svd_regularizer.models.hybrid.features import Features
 from svd_regularizer.models.hybrid.rehearsal import rehearse
@@ -29,29 +27,13 @@ from svd_regularizer.models.signal import Change
 _MOST_LISTS, _MOST_PAIRS = 6400, 150_000  # enough for some hundred weights
 
 
-class _Trial(NamedTuple):
-    split: Split
-    factors: Factors  # fitted on what the split shows
-    seed: int
-
-
 class ScorerTraining:
     """The SVDs need no topics, so they are trained at once, and the pull can read them."""
 
     def __init__(self, data: Dataset, settings: Settings) -> None:
         self._data, self._settings = data, settings
         rng = np.random.default_rng(settings.random_state)
-        splits = validation_splits(data, settings.max_splits, rng)
-
-        def trial(task: tuple[Split, int]) -> _Trial:
-            split, seed = task
-            shown = data.interactions.keep(split.steps == 0)
-            return _Trial(split, fit_factors(shown, settings, np.random.default_rng(seed)), seed)
-
-        seeds = rng.integers(2**32, size=len(splits)).tolist()
-        self._trials = map_tasks(trial, zip(splits, seeds, strict=True))
-        start = self._trials[0].factors if splits else None
-        self.factors = fit_factors(data.interactions, settings, rng, start)
+        self.factors = fit_factors(data.interactions, settings, rng)
 
     def model(
         self,
@@ -59,18 +41,13 @@ class ScorerTraining:
         inference_phi: np.ndarray,
         inference_iterations: int,
         history: list[dict[str, float]],
-        is_last: bool,
     ) -> Model:
-        """With `is_last`, the trial SVDs are given up as soon as they have served."""
         data = self._data
         items, users = first_rows(data, topics.theta)
         levels = data.schema.item_columns.attribute_of_level
         features = Features.learn(items, levels, self._settings.word_term)
         items |= features.describe(items)
-        samples = map_tasks(lambda trial: self._samples(items, users, trial), self._trials)
-        lists, pairs = ([one for found in samples for one in found[kind]] for kind in range(2))
-        if is_last:
-            self._trials = []
+        lists, pairs = self._validate(items, users)
         release_freed_memory()
 
         evidence = Evidence(data.interactions, self.factors, items, users, data.clock, levels)
@@ -83,27 +60,34 @@ class ScorerTraining:
             phi=topics.phi,
             inference_phi=inference_phi,
             inference_iterations=inference_iterations,
-            scorer=Scorer([features, *scorer.signals], *weights),
+            scorer=Scorer([features, *scorer.signals], weights),
             history=list(history),
             columns=column_uses(data, "default"),
         )
         return Model(shared, data.corpus.item_ids, data.user_ids, items, users, data.clock)
 
-    def _samples(
-        self, items: Rows, users: Rows, trial: _Trial
+    def _validate(self, items: Rows, users: Rows) -> tuple[list[Sample], list[Sample]]:
+        """Return the samples for the lists' weights, and for the probabilities'."""
+        (rng,) = np.random.default_rng(self._settings.random_state).spawn(1)
+        splits = validation_splits(self._data, self._settings.max_splits, rng)
+        tasks = zip(splits, rng.spawn(len(splits)), strict=True)
+        found = map_tasks(lambda task: self._try(items, users, len(splits), *task), tasks)
+        return [s for lists, _ in found for s in lists], [s for _, pairs in found for s in pairs]
+
+    def _try(
+        self, items: Rows, users: Rows, n_splits: int, split: Split, rng: np.random.Generator
     ) -> tuple[list[Sample], list[Sample]]:
-        """Return one split's samples for the lists' weights, and for the probabilities'."""
-        data, split, rng = self._data, trial.split, np.random.default_rng(trial.seed)
-        shown = data.interactions.keep(split.steps == 0)
+        """Fit a trial model on what the split shows, and sample what it says about the rest."""
+        data, shown = self._data, self._data.interactions.keep(split.steps == 0)
         items = {**items, "born": split.born, "n_fitted": ratings_per_item(shown.weights)}
         users, levels = dict(users), data.schema.item_columns.attribute_of_level
-        evidence = Evidence(shown, trial.factors, items, users, data.clock, levels)
-        scorer = _fit_signals(evidence, split.clocks[0])
-        del evidence, shown
-        n_steps, likes_only = len(split.clocks) - 1, self.factors.explicit is None
-        n_lists, n_pairs = (
-            most // (n_steps * len(self._trials)) for most in (_MOST_LISTS, _MOST_PAIRS)
+        factors = fit_factors(shown, self._settings, rng)
+        scorer = _fit_signals(
+            Evidence(shown, factors, items, users, data.clock, levels), split.clocks[0]
         )
+        del shown
+        n_steps, likes_only = len(split.clocks) - 1, factors.explicit is None
+        n_lists, n_pairs = _MOST_LISTS // (n_steps * n_splits), _MOST_PAIRS // (n_steps * n_splits)
         moments = rehearse(scorer, items, users, data.interactions, split)
         lists, pairs = list[Sample](), list[Sample]()
         for _, moment in zip(progress(range(n_steps), "Replaying", "step"), moments, strict=True):
@@ -115,7 +99,7 @@ class ScorerTraining:
 def _fit_signals(evidence: Evidence, clock: Clock) -> Scorer:
     """Return a scorer with prior weights, and leave its rows in the evidence as of `clock`."""
     signals = [signal for kind in SIGNALS if (signal := kind.fit(evidence)) is not None]
-    scorer, items = Scorer.with_priors(list(signals)), evidence.items
+    scorer, items = Scorer(list(signals)), evidence.items
     items["n_ratings"] = np.zeros_like(items["n_fitted"])
     items |= scorer.record(items, Change.of_new(evidence.interactions.transposed()), clock)
     return scorer

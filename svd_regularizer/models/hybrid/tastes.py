@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from lda_baseline.runtime.threads import fill_rows, map_row_blocks, matmul, sum_rows
 from svd_regularizer.data.sparse import ratings_per_item
-from svd_regularizer.models.hybrid.evidence import Factors
+from svd_regularizer.models.hybrid.factors import Factors
 from svd_regularizer.models.hybrid.features import unit_rows
 from svd_regularizer.svd.algebra import multiply, multiply_transposed
 from svd_regularizer.svd.pull import gibbs_multiplier, pull_per_token
@@ -44,7 +44,7 @@ class Tastes:
         self._shown = _Items(counts, factors, n_ratings, is_usable & ~is_hidden)
         self._hidden = _Items(counts, factors, n_ratings, is_usable & is_hidden)
         n_items = max(1, len(self._shown.rows) + len(self._hidden.rows))
-        n_factors = factors.implicit.n_factors
+        n_factors = factors.implicit.items.factors.shape[1]
         for block in slice(0, n_factors), slice(n_factors, None):
             targets = [items.targets[:, block] for items in (self._shown, self._hidden)]
             size = np.sqrt(
@@ -111,11 +111,9 @@ class _Items:
         self.counts, n_ratings = counts[rows], n_ratings[rows]
         self.lengths = self.counts.sum(axis=1)
         self.trust = (n_ratings / (n_ratings + _RATINGS_TO_TRUST_AN_ITEM)).astype("f")[:, None]
-        self.targets = _centre(unit_rows(_centre(factors.implicit.item_factors[rows])))
+        self.targets = _centre(unit_rows(_centre(factors.implicit.items.factors[rows])))
         if factors.explicit:
-            self.targets = np.hstack(
-                [self.targets, _centre(factors.explicit.item_bias[rows, None])]
-            )
+            self.targets = np.hstack([self.targets, _centre(factors.explicit.items.biases[rows])])
 
     def centred_roots(self, theta: np.ndarray) -> np.ndarray:
         shape = len(self.rows), theta.shape[1]

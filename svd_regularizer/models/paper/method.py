@@ -83,7 +83,7 @@ def paper_model(
         phi=topics.phi,
         inference_phi=topics.phi,
         inference_iterations=N_DOCUMENT_PASSES,
-        scorer=Scorer.with_priors([signal]),
+        scorer=Scorer([signal]),
         history=list(history),
         columns=column_uses(data, "paper"),
     )

@@ -20,10 +20,10 @@ SIGNALS: list[type[HybridSignal]] = [
     Leaning,
     PredictedPopularity,
     ImplicitFactors,
+    ContentEmbedding,
     ExplicitFactors,
     Ease,
     Similarity,
-    ContentEmbedding,
     Neighbours,
     GroupOpinion,
 ]

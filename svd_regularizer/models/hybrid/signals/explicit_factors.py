@@ -31,7 +31,7 @@ class ExplicitFactors(PooledSVD):
         if (svd := evidence.factors.explicit) is None:
             return None
         noise = _BIAS_NOISE * (1 + RATINGS_TO_TRUST / evidence.items["n_fitted"][evidence.rated])
-        bias_map = evidence.regression.fit(svd.item_bias[evidence.rated, None], noise)
+        bias_map = evidence.regression.fit(svd.items.biases[evidence.rated], noise)
         signal = cls(*cls.adopt(svd, evidence), bias_map)
         evidence.items |= signal.describe(evidence.items)
         return signal
@@ -52,9 +52,9 @@ class ExplicitFactors(PooledSVD):
             Term("user bias", "constant", "one", 1, own("explicit_bias")),
             Term("item bias", "popularity", "item_biases", (1, 0.3)),
             Term(self.name, "ratings", "explicit_factors", 1, own("explicit_factors")),
+            Term("implicit factors", "ratings", "implicit_factors", 0, own("implicit_factors")),
             residuals_on("implicit_factors", 0.3),
             residuals_on("content_embedding", 1),
-            residuals_on("topics", 0.3),
             residuals_on("words", 2),
         ]
 

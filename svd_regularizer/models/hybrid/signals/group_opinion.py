@@ -26,7 +26,7 @@ class GroupOpinion(HybridSignal):
         if evidence.factors.explicit is None or not evidence.users["levels"].nnz:
             return None
         history = evidence.some_histories(MOST_POOLED_USERS)
-        weights = residuals(history, evidence.factors.explicit.mean)
+        weights = residuals(history, evidence.factors.explicit.fold_in.mean)
         profiles = multiply(weights, history.partners["content_embedding"])
         return cls(fit_pool(history.own["levels"], profiles))
 

@@ -10,11 +10,11 @@ from svd_regularizer.data.interactions import History, Interactions
 from svd_regularizer.data.rows import Rows
 from svd_regularizer.data.saved import Saved
 from svd_regularizer.models.hybrid.evidence import Evidence
+from svd_regularizer.models.hybrid.factors import FittedSVD
 from svd_regularizer.models.hybrid.pooling import learn_effects, with_effects
 from svd_regularizer.models.hybrid.signals.base import HybridSignal
 from svd_regularizer.models.sides import read_side, side_rows
 from svd_regularizer.svd.fold_in import FoldIn, Side
-from svd_regularizer.svd.parameters import SVD
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,13 @@ class PooledSVD(HybridSignal):
         raise NotImplementedError
 
     @classmethod
-    def adopt(cls, svd: SVD, evidence: Evidence) -> tuple[FoldIn, np.ndarray]:
+    def adopt(cls, svd: FittedSVD, evidence: Evidence) -> tuple[FoldIn, np.ndarray]:
         """Add a trained SVD's rows to the evidence, and return the two fields."""
-        users, known = Side.of_users(svd), (evidence.users["levels"], evidence.interactions.sizes)
+        users, known = svd.users, (evidence.users["levels"], evidence.interactions.sizes)
         effects = learn_effects(users, *known)
         evidence.users |= side_rows(with_effects(users, *known, effects), cls.rows)
-        evidence.items |= side_rows(Side.of_items(svd), cls.rows)
-        return FoldIn.of(svd), effects
+        evidence.items |= side_rows(svd.items, cls.rows)
+        return svd.fold_in, effects
 
     def fit_users(self, history: History) -> Rows:
         users, known = self.svd.users(*self._problem(history)), history.own["levels"]

@@ -13,7 +13,6 @@ from svd_regularizer.models.hybrid import scoring
 
 WHOLE = "the whole method"
 _TERMS = (
-    "leaning to popularity",
     "predicted popularity",
     "implicit factors",
     "ease",
@@ -42,7 +41,7 @@ class Ablated(SVDARTM):
         def fewer_terms(signals: Any) -> list[Any]:
             return [[t for t in terms if t.name != self.term] for terms in terms_of(signals)]
 
-        weigh = scoring.fit_weights if self.weighted else lambda formula, _: formula.weights
+        weigh = scoring.fit_weights if self.weighted else lambda formula, *_: formula.weights
         with (
             patch.object(scorer, "terms_of", fewer_terms),
             patch.object(scoring, "fit_weights", weigh),

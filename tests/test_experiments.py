@@ -27,7 +27,7 @@ def folder(tmp_path_factory):
         ("topics", ["--values", "2", "3", "--models", "SVD-ARTM (paper)"], "n_topics", 2),
         ("taste", ["--topics=3"], "taste", 3),
         ("content", [], "model", 5),
-        ("ablation", [], "model", 14),
+        ("ablation", [], "model", 13),
         ("agreement", ["--topics=3", "--passes=2"], "engines", 3),
     ],
 )

@@ -124,7 +124,7 @@ def test_planted_weights_are_found_and_unseen_ones_keep_their_prior(n_groups, n_
     rng = np.random.default_rng(0)
     sample = planted(n_groups, n_candidates, np.array([1.2, 0.8, -0.6, -0.2, 0]), rng)
     sample.values[..., -1] = 0
-    weights = fit_weights(Formula(TERMS, Weights.prior(TERMS)), [sample])
+    weights = fit_weights(Formula(TERMS, Weights.prior(TERMS)), [sample], n_candidates > 1)
     np.testing.assert_allclose(weights.by_item[2], [1.2, 0.8, -0.6, 0, 0.7], atol=0.1)
     assert np.ptp(weights.by_item[:, 1]) == 0
     assert weights.by_item[:, 3].min() > -1e-9

@@ -10,7 +10,7 @@ from svd_regularizer.models.settings import Settings
 from svd_regularizer.svd.fold_in import FoldIn, Side
 from svd_regularizer.svd.parameters import Priors
 
-_N_PASSES = 8
+_N_PASSES = 6
 
 
 class FittedSVD(NamedTuple):

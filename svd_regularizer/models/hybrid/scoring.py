@@ -53,7 +53,11 @@ class ScorerTraining:
         evidence = Evidence(data.interactions, self.factors, items, users, data.clock, levels)
         scorer = _fit_signals(evidence, data.clock)
         check_finite(items, users)
-        weights = fit_weights(scorer.lists, lists), fit_weights(scorer.likes, pairs)
+        # In a random split a few hidden hits would make up the whole head, and sway the weights.
+        weights = (
+            fit_weights(scorer.lists, lists, data.clock.is_timed),
+            fit_weights(scorer.likes, pairs),
+        )
         shared = Shared(
             schema=data.schema,
             vocabulary=data.corpus.as_one_text(),

@@ -107,7 +107,7 @@ def _exp(logs: np.ndarray) -> np.ndarray:
     return np.exp(logs.clip(-40))  # subnormal numbers would be slow
 
 
-def fit_weights(formula: Formula, samples: list[Sample]) -> Weights:
+def fit_weights(formula: Formula, samples: list[Sample], for_the_head: bool = False) -> Weights:
     """Minimise the samples' loss, plus a penalty on leaving the formula's own weights.
 
     A weight that is not signed stays at 0 or above. Overlapping terms can fit as well with one
@@ -118,9 +118,8 @@ def fit_weights(formula: Formula, samples: list[Sample]) -> Weights:
     shards = [samples[first::_N_SHARDS] for first in range(min(_N_SHARDS, len(samples)))]
     losses = map_tasks(Loss, shards)
     weights = _minimise(formula, losses, formula.weights)
-    if samples[0].targets.shape[1] == 1:
-        return _minimise(formula, losses, weights)
-    map_tasks(lambda loss: loss.favour_the_head(weights), losses)
+    if for_the_head:
+        map_tasks(lambda loss: loss.favour_the_head(weights), losses)
     return _minimise(formula, losses, weights)
 
 

@@ -5,6 +5,10 @@ Each command imports what it needs, so that `--help` and `recommend` start quick
 
 import sys
 import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from io import TextIOWrapper
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -43,7 +47,13 @@ UsersFile = Annotated[
 ]
 ColumnNames = Annotated[
     list[str] | None,
-    typer.Option(metavar="STANDARD=YOURS", help="Name a column, as in item_id=isbn. Repeatable."),
+    typer.Option(
+        metavar="STANDARD=YOURS",
+        help="Name a column, as in item_id=isbn or item_id=2. YOURS= skips one. Repeatable.",
+    ),
+]
+Encoding = Annotated[
+    str | None, typer.Option(help="The files' encoding, such as cp1251, if it is not recognised.")
 ]
 EncoderName = Annotated[
     str | None,
@@ -70,6 +80,7 @@ def fit(
         typer.Option(exists=True, dir_okay=False, help="Words to ignore, in place of English's."),
     ] = None,
     column: ColumnNames = None,
+    encoding: Encoding = None,
     threads: Annotated[int | None, typer.Option(min=1, help="By default, every CPU.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same model.")] = 0,
 ) -> None:
@@ -79,7 +90,8 @@ def fit(
 
     _check_output(out)
     check_choice("engine", engine, ("numba", "bigartm", "gibbs"))
-    data = _read_files(items, ratings, users, column)
+    columns = _column_names(column)
+    data = _read_files(items, ratings, users, columns, encoding)
 
     from svd_regularizer.estimators import SVDARTM, SVDLDA
 
@@ -89,10 +101,10 @@ def fit(
     )
     model.set_params(event_weights=read_event_weights(event_weight), encoder=_encoder(encoder))
     if stop_words:
-        if not hasattr(data[0], "columns"):
-            raise ValueError(f"--stop-words applies to raw texts, but {items} holds word counts.")
         model.set_params(stop_words=" ".join(read_lines(stop_words)).split())
-    _save(model.fit(*data), out)
+    live = model.fit(*data).model_
+    model.model_ = replace(live, shared=replace(live.shared, file_columns=columns))
+    _save(model, out)
 
 
 @app.command()
@@ -155,43 +167,72 @@ def update(
     users: UsersFile = None,
     out: Annotated[Path | None, typer.Option(help="By default, replace the model file.")] = None,
     column: ColumnNames = None,
+    encoding: Encoding = None,
     encoder: EncoderName = None,
 ) -> None:
     """Add new items, ratings or users to a model, with no refit."""
     if not (items or ratings or users):
         raise ValueError("There is nothing to add. Pass --items, --ratings or --users.")
+    from svd_regularizer.io.atomic import turn_to_write
+
     _check_output(out or model)
-    new_items, new_ratings, new_users = _read_files(items, ratings, users, column)
-    loaded = _load(model)
-    loaded.encoder = _encoder(encoder)
-    for table in (new_items, new_ratings, new_users):
-        for name, known in ("user_id", loaded.user_ids), ("item_id", loaded.item_ids):
-            if name in getattr(table, "columns", ()):
-                table[name] = _own_ids(table[name], known)
-    if hasattr(new_items, "item_ids"):
-        new_items.item_ids = _own_ids(new_items.item_ids, loaded.item_ids)
-    if items:
-        loaded.add_items(new_items)
-    if ratings or users:
-        loaded.add_ratings(new_ratings, new_users)
-    _save(loaded, out or model)
+    columns, text_encoder = _column_names(column), _encoder(encoder)
+    with turn_to_write(out or model):  # from the load on, or another update could slip between
+        loaded = _load(model)
+        loaded.encoder, remembered = text_encoder, loaded.model_.shared.file_columns
+        tables = _read_files(items, ratings, users, columns, encoding, remembered)
+        new_items, new_ratings, new_users = (_with_own_ids(table, loaded) for table in tables)
+        if items:
+            loaded.add_items(new_items)
+        if ratings or users:
+            loaded.add_ratings(new_ratings, new_users)
+        _save(loaded, out or model)
 
 
 app.command()(compare)
 
 
-def _read_files(
-    items: Path | None, ratings: Path | None, users: Path | None, names: list[str] | None
-) -> list[Any]:
+def _column_names(options: list[str] | None) -> dict[str, str]:
     from svd_regularizer.data.tables import ID_COLUMNS, OTHER_COLUMNS
+
+    known = list(chain(ID_COLUMNS["ratings"], *OTHER_COLUMNS.values()))
+    parts = [option.partition("=") for option in options or ()]
+    if not all(equals and (name in known or not yours) for name, equals, yours in parts):
+        raise ValueError(
+            f"Write --column as STANDARD=YOURS, with one of {', '.join(known)}; or as YOURS= to "
+            "skip a column."
+        )
+    return {name: yours for name, _, yours in parts}
+
+
+def _read_files(
+    items: Path | None,
+    ratings: Path | None,
+    users: Path | None,
+    columns: dict[str, str],
+    encoding: str | None,
+    remembered: dict[str, str] | None = None,
+) -> list[Any]:
+    """A file is read with the `remembered` names too, unless it lacks those columns."""
     from svd_regularizer.io.files import read_items, read_ratings, read_users
 
-    columns = dict(name.partition("=")[::2] for name in names or ())
-    known = list(chain(ID_COLUMNS["ratings"], *OTHER_COLUMNS.values()))
-    if not all(standard in known and yours for standard, yours in columns.items()):
-        raise ValueError(f"Write --column as STANDARD=YOURS, with one of {', '.join(known)}.")
+    def read(reader: Callable[..., Any], path: Path) -> Any:
+        if remembered:
+            with suppress(ValueError):
+                return reader(path, remembered | columns, encoding)
+        return reader(path, columns, encoding)
+
     readers = (read_items, items), (read_ratings, ratings), (read_users, users)
-    return [read(path, columns) if path else None for read, path in readers]
+    return [read(reader, path) if path else None for reader, path in readers]
+
+
+def _with_own_ids(table: Any, model: Any) -> Any:
+    for name, known in ("user_id", model.user_ids), ("item_id", model.item_ids):
+        if name in getattr(table, "columns", ()):
+            table[name] = _own_ids(table[name], known)
+    if hasattr(table, "item_ids"):
+        table.item_ids = _own_ids(table.item_ids, model.item_ids)
+    return table
 
 
 def _encoder(name: str | None) -> Any:
@@ -250,6 +291,8 @@ def _say(message: str) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")  # a file should not depend on the locale
     warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}")
     try:
         app()

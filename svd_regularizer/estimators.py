@@ -20,6 +20,7 @@ from svd_regularizer.data.events import EventWeights
 from svd_regularizer.data.ratings import ratings_from_matrix
 from svd_regularizer.data.schema import Tables
 from svd_regularizer.data.text import StopWords, Tokenizer
+from svd_regularizer.data.users import with_every_user
 from svd_regularizer.engines.base import Engine
 from svd_regularizer.engines.em import EMEngine, random_phi
 from svd_regularizer.engines.gibbs import GibbsEngine
@@ -63,9 +64,9 @@ class TopicRecommender(Serving, BaseEstimator):
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
         self._check_engine()
         with using_threads(settings.n_threads):
-            self.model_ = LiveModel.of(
-                self._train(lambda: self._read(items, ratings, users), settings)
-            )
+            model = self._train(lambda: self._read(items, ratings, users), settings)
+        with self._turn_to_write():
+            self.model_ = LiveModel.of(model)
         return self
 
     def _check_engine(self) -> None:
@@ -76,6 +77,7 @@ class TopicRecommender(Serving, BaseEstimator):
     ) -> tuple[Corpus, Tables]:
         count = cache(lambda: as_corpus(items, self.tokenizer, self.stop_words))
         if sp.issparse(ratings):
+            users = with_every_user(users, pd.RangeIndex(ratings.shape[0]))
             ratings = ratings_from_matrix(ratings, count().item_ids)
         # Counting words takes long, so any fault in the tables is found first.
         meanings = self.like_from, self.event_weights, self.encoder

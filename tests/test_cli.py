@@ -111,3 +111,14 @@ def test_every_kind_of_column_comes_through_files_as_through_tables(run, tmp_pat
     )
     found = run("recommend model.npz")["score"].astype(float)
     np.testing.assert_allclose(found, model.recommend()["score"], atol=1e-4)
+
+
+def test_an_update_reads_its_files_as_the_fit_did(run, tmp_path):
+    pd.read_csv("ratings.csv").rename(columns={"rating": "mine"}).to_csv("ratings.csv", index=False)
+    assert "'mine' looks like one" in run(FIT, 1)
+    run(f"{FIT} --column mine=")
+    run(f"{FIT} --column rating=mine --like-from 4")
+    for user, name in ("low", "mine"), ("lower", "rating"):
+        (tmp_path / "more.csv").write_text(f"user_id,item_id,{name}\n{user},article-2,1\n")
+        run("update model.npz --ratings more.csv")
+    assert load("model.npz").model_.users["weights"][[-2, -1]].data.tolist() == [-1, -1]

@@ -4,11 +4,13 @@ Work is cut so that each output row is summed by one thread in one order, and BL
 thread inside ours. A result therefore does not depend on the number of threads.
 """
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
+from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
@@ -31,12 +33,39 @@ _n_threads = ContextVar("n_threads", default=1)
 _blas = cache(lambda: ThreadpoolController().select(user_api="blas"))
 
 
+class _OneBlasThread:
+    """BLAS has one setting for the process, so the first in sets it and the last resets it."""
+
+    def __init__(self) -> None:
+        self._reset()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self._lock, self._n_inside = Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._n_inside:
+                self._limit = _blas().limit(limits=1)
+            self._n_inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._n_inside -= 1
+            if not self._n_inside:
+                self._limit.restore_original_limits()
+
+
+_ONE_BLAS_THREAD = _OneBlasThread()
+
+
 @contextmanager
 def using_threads(n_threads: int | None) -> Iterator[None]:
     """Run the enclosed work on `n_threads` threads; None means every CPU."""
     token = _n_threads.set(thread_count(n_threads))
     try:
-        with _blas().limit(limits=1):
+        with _ONE_BLAS_THREAD:
             yield
     finally:
         _n_threads.reset(token)

@@ -23,6 +23,7 @@ from svd_regularizer.comparison.store import CellStore
 from svd_regularizer.data.corpus import Items
 from svd_regularizer.data.events import EventWeights
 from svd_regularizer.data.ratings import check_has_likes, parse_ratings
+from svd_regularizer.data.tables import in_pandas
 
 
 def compare(
@@ -70,7 +71,7 @@ def compare(
     if not isinstance(random_state, int) or random_state < 0:
         raise ValueError(f"random_state must be an integer from 0 up; got {random_state!r}.")
     rows = choose_rows(models, settings)
-    tables = items, parse_ratings(ratings, like_from, event_weights), users
+    tables = in_pandas(items), parse_ratings(ratings, like_from, event_weights), in_pandas(users)
     check_has_likes(tables[1])
     splitters: list[Splitter] = [split_at_random]
     if by_time and "timestamp" in tables[1] and _splits_by_time(tables, trials):

@@ -9,6 +9,7 @@ import pandas as pd
 
 from svd_regularizer.data.corpus import Corpus, Items
 from svd_regularizer.data.tables import as_index, find_columns
+from svd_regularizer.data.users import with_every_user
 
 _UNREAD_TEXTS, _MOST_UNREAD_TEXTS = 0.05, 1000
 _NEW_ITEMS, _NEW_USERS, _HIDDEN_RATINGS = 0.2, 0.1, 0.2
@@ -79,7 +80,7 @@ def split_at_random(
             f"{len(ratings)} ratings are too few to hide some and train on the rest. "
             "A comparison needs a few hundred."
         )
-    return Split(items, train, _with_every_user(users, user_ids), unread, tasks)
+    return Split(items, train, with_every_user(users, user_ids), unread, tasks)
 
 
 def split_by_time(
@@ -97,7 +98,7 @@ def split_by_time(
     if not tasks:
         raise TooFewRatings("No user of the first 80% of the ratings has a like in the last 20%.")
     user_ids = as_index(ratings["user_id"].unique())
-    return Split(items, train, _with_every_user(users, user_ids), None, tasks)
+    return Split(items, train, with_every_user(users, user_ids), None, tasks)
 
 
 def _tasks(
@@ -119,16 +120,6 @@ def _pairs(
     drawn = hidden.assign(item_id=among[rng.integers(len(among), size=len(hidden))], rating=False)
     cells = [pd.MultiIndex.from_frame(table[["user_id", "item_id"]]) for table in (drawn, ratings)]
     return pd.concat([hidden, drawn[~cells[0].isin(cells[1])]], ignore_index=True)
-
-
-def _with_every_user(users: pd.DataFrame | None, user_ids: pd.Index) -> pd.DataFrame:
-    if users is None:
-        return pd.DataFrame({"user_id": user_ids})
-    users = find_columns(users, "users", ["user_id"])
-    unlisted = user_ids[~user_ids.isin(users["user_id"])]
-    if len(unlisted) in (0, len(user_ids)):  # with no id in common, fit names the cause
-        return users
-    return pd.concat([users, pd.DataFrame({"user_id": unlisted})], ignore_index=True)
 
 
 def _ids(items: Items) -> pd.Index:

@@ -1,7 +1,7 @@
 """Items as bags of words."""
 
 import copy
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,8 +10,20 @@ import scipy.sparse as sp
 
 from lda_baseline.runtime.checks import check_counts
 from svd_regularizer.data.sparse import grown_to
-from svd_regularizer.data.tables import OTHER_COLUMNS, find_columns, joined_ids, unique_ids
-from svd_regularizer.data.text import StopWords, Tokenizer, choose_vocabulary, count_words
+from svd_regularizer.data.tables import (
+    OTHER_COLUMNS,
+    find_columns,
+    joined_ids,
+    spelled_as,
+    unique_ids,
+)
+from svd_regularizer.data.text import (
+    StopWords,
+    Tokenizer,
+    choose_vocabulary,
+    count_words,
+    is_stop_word,
+)
 
 DEFAULT_MODALITY = "@default_class"  # BigARTM's name
 
@@ -109,6 +121,12 @@ class Corpus:
         """Return all texts added together: enough to count new ones in the same way."""
         return self.with_counts(sp.csr_array(self.counts.sum(axis=0)[None]), pd.RangeIndex(1))
 
+    def with_words(self, columns: np.ndarray) -> "Corpus":
+        words = self.vocabulary[columns], self.item_ids, self.modalities[columns]
+        corpus = Corpus(self.counts[:, columns], *words)
+        corpus.tokenizer, corpus.modality_weights = self.tokenizer, self.modality_weights
+        return corpus
+
     def take(self, rows: np.ndarray) -> "Corpus":
         return self.with_counts(self.counts[rows], self.item_ids[rows])
 
@@ -127,8 +145,18 @@ def as_corpus(
 ) -> Corpus:
     """Return a table's texts counted. A bare matrix of counts has numbers for ids and words."""
     if isinstance(items, sp.sparray | sp.spmatrix):
-        return Corpus(items, range(items.shape[1]))
-    return items if isinstance(items, Corpus) else Corpus.from_texts(items, tokenizer, stop_words)
+        if not isinstance(stop_words, str | None):
+            raise ValueError("stop_words needs words, but a matrix has none. Pass a Corpus.")
+        items = Corpus(items, range(items.shape[1]))
+    if not isinstance(items, Corpus):
+        return Corpus.from_texts(items, tokenizer, stop_words)
+    # Counts have been through someone's choice of words, so the default list is not applied.
+    if stop_words is not None and not (isinstance(stop_words, str) and stop_words == "english"):
+        items = items.with_words(np.flatnonzero(~is_stop_word(items.vocabulary, stop_words)))
+    if tokenizer is not None:
+        items = copy.copy(items)
+        items.tokenizer = tokenizer
+    return items
 
 
 def count_like(items: Items, known: Corpus) -> Corpus:
@@ -149,14 +177,27 @@ def count_like(items: Items, known: Corpus) -> Corpus:
 
 
 def item_texts(items: pd.DataFrame) -> tuple[pd.Index, pd.Series]:
-    """Return a table's ids, and each item's title and text as one string."""
+    """Return a table's ids, and each item's title and all of its texts as one string."""
     items = find_columns(items, "items", ["item_id"], ["text", "title"])
     others = set(items.columns) - {"item_id", *OTHER_COLUMNS["items"]}
     if "title" not in items or others:  # another column may be the real text
         find_columns(items, "items", ["text"])
-    parts = [items[name].astype("string").fillna("") for name in ("title", "text") if name in items]
-    texts = parts[0] if len(parts) == 1 else parts[0] + "\n" + parts[1]
+    names = [*items.columns.intersection(["title"]), *spelled_as(items.columns, "text")]
+    texts = reduce(lambda above, below: above + "\n" + below, (_as_text(items[n]) for n in names))
     return unique_ids(items["item_id"], "items"), texts
+
+
+def _as_text(cells: pd.Series) -> pd.Series:
+    """A cell may hold a list of paragraphs or of tokens."""
+
+    def joined(cell: Any) -> Any:
+        if pd.api.types.is_list_like(cell):
+            parts = map(joined, cell.values() if isinstance(cell, dict) else cell)
+            return "\n".join(str(part) for part in parts if not pd.isna(part))
+        return cell.decode() if isinstance(cell, bytes) else cell
+
+    is_plain = isinstance(cells.dtype, pd.StringDtype)
+    return (cells if is_plain else cells.astype(object).map(joined)).astype("string").fillna("")
 
 
 def move_columns(counts: sp.csr_array, new_columns: np.ndarray, n_columns: int) -> sp.csr_array:

@@ -9,7 +9,13 @@ import scipy.sparse as sp
 
 from svd_regularizer.data.clock import Clock
 from svd_regularizer.data.corpus import Corpus
-from svd_regularizer.data.ids import check_in_common, new_ids, numbered, textless_ids
+from svd_regularizer.data.ids import (
+    check_in_common,
+    check_one_spelling,
+    new_ids,
+    numbered,
+    textless_ids,
+)
 from svd_regularizer.data.interactions import Events, Interactions
 from svd_regularizer.data.rows import Rows
 from svd_regularizer.data.schema import Schema, Tables
@@ -35,7 +41,7 @@ class Dataset:
             check_in_common(users.index, ratings["user_id"], "user", "the users table")
         schema = Schema.learn(tables, random_state)
         corpus = corpus.with_empty_items(textless_ids(corpus.item_ids, ratings["item_id"]))
-        raters = as_index(ratings["user_id"].unique())
+        raters = check_one_spelling(as_index(ratings["user_id"].unique()), "user")
         user_ids = joined_ids(raters, new_ids(raters, users.index, "user"))
         cells = (
             numbered(ratings["user_id"], user_ids),

@@ -1,5 +1,7 @@
 """From a table of ratings to likes and dislikes."""
 
+import re
+from collections.abc import Mapping
 from numbers import Real
 
 import numpy as np
@@ -21,15 +23,20 @@ from svd_regularizer.data.tables import (
     examples,
     first_place,
     how_to_name,
+    in_pandas,
+    plain_name,
+    spelled_as,
     standard_columns,
 )
-from svd_regularizer.data.values import to_numbers, to_times
+from svd_regularizer.data.values import is_time_of_day, to_numbers, to_times
 
 _PAIR = ["user_id", "item_id"]
-_LIKES = "like liked likes true yes y up thumbsup positive 👍"
-_DISLIKES = "dislike disliked dislikes false no n down thumbsdown negative 👎"
+_LIKES = "like liked likes true yes y up thumbsup upvote positive 👍"
+_DISLIKES = "dislike disliked dislikes false no n down thumbsdown downvote negative 👎"
 _WORDS = dict.fromkeys(_LIKES.split(), 1.0) | dict.fromkeys(_DISLIKES.split(), 0.0)
-_MOST_STEPS_IN_A_SCALE = 21
+_VERDICTS = "like", "liked", "label", "feedback"
+_MOST_KINDS = 21
+_FLOAT32_ERROR = 2e-7
 
 
 def parse_ratings(
@@ -37,7 +44,7 @@ def parse_ratings(
     like_from: float | None = None,
     event_weights: EventWeights = None,
     *,
-    is_update: bool = False,
+    names_at_fit: Mapping[str, str] | None = None,
     default_weight: float = 1,
 ) -> pd.DataFrame:
     """Return one row for each pair: its ids, a boolean `rating`, and any `weight` and `timestamp`.
@@ -45,9 +52,13 @@ def parse_ratings(
     In time order, or else by row, a rating replaces all before it and an event adds to it. The
     total's sign is `rating` and its size is `weight`. Parsing the result again changes nothing.
 
-    An update may lack the columns that the fit had, and `default_weight` stands in for `weight`.
+    An update gives `names_at_fit`, as in `Tables`. It may be empty or lack the fit's columns, and
+    `default_weight` stands in for `weight`.
     Its result has `is_rating` too: whether a pair's total replaces an earlier one.
     """
+    ratings, is_update = in_pandas(ratings), names_at_fit is not None
+    if is_update and isinstance(ratings, pd.DataFrame) and not len(ratings):
+        return no_ratings()
     table = standard_columns(ratings, "ratings")
     if table.empty:
         raise ValueError("There are no ratings: the table is empty. Pass at least one like.")
@@ -61,15 +72,22 @@ def parse_ratings(
         if event_weights is None or "event" not in table:
             check_complete(table["rating"], "ratings")
         is_rating = table["rating"].notna().to_numpy()
+        name = str(ratings.columns[table.columns.get_loc("rating")])
+        if (
+            names_at_fit is not None
+            and name != names_at_fit.get("rating")
+            and plain_name(name) in _VERDICTS
+        ):
+            like_from = None  # a column of yes and no, whatever scale the fit's had
         values[is_rating] = np.where(_likes(table["rating"][is_rating], like_from), 1, -1)
     else:
-        _check_holds_likes_alone(table, None if is_update else like_from)
+        _check_holds_likes_alone(table, None if is_update else like_from, names_at_fit)
     check_events_are_known(table, values, event_weights)
     rows = table[_PAIR].assign(
         value=values * strengths_given(table, default_weight), is_rating=is_rating
     )
     if "timestamp" in table:
-        rows["timestamp"] = to_times(table["timestamp"]).array
+        rows["timestamp"] = to_times(_timestamps(table)).array
     totals = total_by_pair(rows.reset_index(drop=True))
     parsed = totals[_PAIR].assign(rating=totals["value"] > 0)
     if (totals["value"].abs() != 1).any():
@@ -100,10 +118,20 @@ def ratings_from_matrix(matrix: sp.sparray, item_ids: pd.Index) -> pd.DataFrame:
             f"The ratings matrix is {matrix.shape}, but there are {len(item_ids)} items. "
             "Pass one row for each user and one column for each item."
         )
-    users, items, values = sp.find(matrix)
+    cells = matrix.tocoo()  # it keeps a cell's repeats apart, in their order
+    users, items, values = (part[cells.data != 0] for part in (cells.row, cells.col, cells.data))
     return pd.DataFrame(
         {"user_id": users.astype(int), "item_id": item_ids[items], "rating": values}
     )
+
+
+def _timestamps(table: pd.DataFrame) -> pd.Series:
+    """Return the timestamps. A time of day is joined to the column that has its date."""
+    times, dates = table["timestamp"], spelled_as(table.columns.drop("timestamp"), "timestamp")
+    if not dates or not is_time_of_day(times).any():
+        return times
+    days = table[dates[0]].astype("string").str.replace(r"[ T]00:00:00$", "", regex=True)
+    return (days + " " + times.astype("string").fillna("00:00:00")).rename("timestamp")
 
 
 def _read_values(values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -135,27 +163,39 @@ def _likes(values: pd.Series, like_from: float | None) -> np.ndarray:
         like_from = 1
     elif not isinstance(like_from, Real) or not np.isfinite(like_from):
         raise ValueError(f"like_from must be a number; got {like_from!r}.")
-    return np.where(is_number, numbers >= like_from, words == 1)
+    return np.where(is_number, numbers >= like_from - _FLOAT32_ERROR * abs(like_from), words == 1)
 
 
-def _check_holds_likes_alone(table: pd.DataFrame, like_from: float | None) -> None:
+def _check_holds_likes_alone(
+    table: pd.DataFrame, like_from: float | None, names_at_fit: Mapping[str, str] | None
+) -> None:
     """Refuse to read every row as a like when the ratings may be there under another name."""
     if like_from is not None:
         raise ValueError(
             f"like_from is {like_from!r}, but ratings has no rating column; its columns are "
             f"{examples(table.columns, 10)}. {how_to_name('rating')}, or drop like_from."
         )
-    for name, values in table.drop(
-        columns=[*_PAIR, *OTHER_COLUMNS["ratings"]], errors="ignore"
-    ).items():
-        distinct = values.dropna().astype(str).drop_duplicates()
-        if not 0 < len(distinct) <= _MOST_STEPS_IN_A_SCALE:
-            continue
-        numbers, words = _read_values(distinct)
-        read = np.where(np.isnan(words), numbers, words)
-        is_scale = np.isfinite(read).all() and 1 < len(distinct) < len(values)
-        if is_scale or (np.isin(read, (-1, 0, 1)).all() and (read < 1).any()):
+    known = [*_PAIR, *OTHER_COLUMNS["ratings"], *spelled_as(table.columns, "timestamp")]
+    for name, values in table.drop(columns=known, errors="ignore").items():
+        was_harmless = (
+            names_at_fit is not None and name in names_at_fit and "rating" not in names_at_fit
+        )
+        if not was_harmless and _may_be_an_opinion(values, is_update=names_at_fit is not None):
             raise ValueError(
-                f"ratings has no rating column, but {name!r} looks like one. "
-                f"{how_to_name('rating')}, or drop it if every row is a like."
+                f"ratings has no rating column, but {name!r} looks like one, or like a weight or "
+                f"a kind of event. {how_to_name('rating')}, or likewise to weight, event or "
+                f"timestamp. If every row is a like, drop it (--column {name}=)."
             )
+
+
+def _may_be_an_opinion(values: pd.Series, is_update: bool) -> bool:
+    """Numbers may, and so may a few kinds of word. An update can be too short to show its kinds."""
+    distinct = values.dropna().astype(str).drop_duplicates()
+    if distinct.empty or re.search(r"(^|[\W_])(?i:id|index)$|[a-z]I[dD]$", str(values.name)):
+        return False
+    numbers, words = _read_values(distinct)
+    is_few_kinds = (is_update or len(distinct) > 1) and len(distinct) <= _MOST_KINDS
+    is_short = distinct.str.count(" ").max() < 3
+    return bool(
+        np.isfinite(numbers).mean() > 0.5 or (words == 0).any() or (is_few_kinds and is_short)
+    )

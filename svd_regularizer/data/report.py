@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from svd_regularizer.data.dataset import Dataset
-from svd_regularizer.data.tables import plain_name
+from svd_regularizer.data.tables import plain_name, spelled_as
 
 logger = logging.getLogger("svd_regularizer")
 
@@ -74,7 +74,8 @@ def _item_uses(data: Dataset, method: str) -> dict[str, str]:
     uses["published"] = f"dates of {np.isfinite(data.items['published']).sum():,} items"
     if method == "paper":
         uses = dict.fromkeys(uses, _NOT_IN_THE_PAPER)
-    return uses | {"item_id": "ids", "text": "words", "title": "words"}
+    texts = ["title", *spelled_as(data.schema.names.get("items", ()), "text")]
+    return uses | dict.fromkeys(texts, "words") | {"item_id": "ids"}
 
 
 def _rating_uses(data: Dataset, method: str) -> dict[str, str]:
@@ -88,6 +89,8 @@ def _rating_uses(data: Dataset, method: str) -> dict[str, str]:
         if data.schema.event_weights is None
         else "kinds of event",
     }
+    dates = spelled_as(data.schema.names["ratings"], "timestamp")
+    uses = dict.fromkeys(dates, "the day, where the time lacks one") | uses
     if method == "paper":
         uses |= {"timestamp": "the order of repeats", "weight": _NOT_IN_THE_PAPER}
     return uses

@@ -11,7 +11,7 @@ from svd_regularizer.data.events import SMALLEST_WEIGHT, EventWeights
 from svd_regularizer.data.item_columns import ItemColumns, parse_items
 from svd_regularizer.data.ratings import check_has_likes, parse_ratings
 from svd_regularizer.data.saved import Saved
-from svd_regularizer.data.tables import standard_columns
+from svd_regularizer.data.tables import in_pandas, standard_columns
 from svd_regularizer.data.times import TimeScale
 from svd_regularizer.data.users import UserClusters, parse_users
 
@@ -37,6 +37,7 @@ class Tables:
         event_weights: EventWeights = None,
         encoder: Encoder | None = None,
     ) -> "Tables":
+        items, ratings, users = map(in_pandas, (items, ratings, users))
         parsed_ratings = parse_ratings(ratings, like_from, event_weights)
         check_has_likes(parsed_ratings)
         parsed_users, parsed_items = parse_users(users), parse_items(items, encoder)
@@ -80,7 +81,11 @@ class Schema:
         """Parse an update. Where it lacks the fit's weights, each row is a typical one."""
         weight = self.typical_weight if "weight" in self.names["ratings"] else 1
         return parse_ratings(
-            ratings, self.like_from, self.event_weights, is_update=True, default_weight=weight
+            ratings,
+            self.like_from,
+            self.event_weights,
+            names_at_fit=self.names["ratings"],
+            default_weight=weight,
         )
 
     def weights_of(self, ratings: pd.DataFrame) -> np.ndarray:

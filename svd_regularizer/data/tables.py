@@ -12,7 +12,7 @@ _SPELLINGS = {
     "user_id": "userid user uid customerid readerid username",
     "item_id": "itemid item movieid docid documentid articleid paperid bookid productid",
     "rating": "rating ratings score stars liked like label feedback",
-    "timestamp": "timestamp time datetime date ratedat createdat",
+    "timestamp": "timestamp time datetime date ratedat createdat eventtime unixtime ts",
     "weight": "weight",
     "event": "event",
     "published": "published publishedat publicationdate pubdate releasedate",
@@ -46,12 +46,26 @@ def match_column(columns: Iterable[Any], wanted: str, table_name: str) -> list[A
     return []
 
 
+def spelled_as(columns: Iterable[Any], wanted: str) -> list[Any]:
+    """Return every column that has one of the usual names of `wanted`."""
+    return [column for column in columns if plain_name(column) in _SPELLINGS[wanted].split()]
+
+
+def in_pandas(values: Any) -> Any:
+    """Return a Polars or Arrow table or column as pandas has it, and anything else as it is."""
+    is_foreign = not isinstance(values, pd.DataFrame | pd.Series) and hasattr(values, "to_pandas")
+    return values.to_pandas() if is_foreign else values
+
+
 def find_columns(
     table: Any, name: str, required: Iterable[str], optional: Iterable[str] = ()
 ) -> pd.DataFrame:
     """Return `table` with the wanted columns under their standard names, however it spells them."""
+    table = in_pandas(table)
     if not isinstance(table, pd.DataFrame):
-        raise TypeError(f"{name} must be a pandas DataFrame; got {type(table).__name__}.")
+        raise TypeError(
+            f"{name} must be a pandas, Polars or Arrow table; got {type(table).__name__}."
+        )
     required, renamed = list(required), {}
     for wanted in (*required, *optional):
         found = [column for column in table.columns if column == wanted]
@@ -107,10 +121,25 @@ def unique_ids(ids: Any, name: str) -> pd.Index:
 
 def as_index(ids: Any) -> pd.Index:
     """Return one id or many as a plain index."""
+    ids = in_pandas(ids)
     index = pd.Index(ids if pd.api.types.is_list_like(ids) else [ids], tupleize_cols=False)
     if isinstance(index, pd.CategoricalIndex):
         index = index.astype(index.categories.dtype)
+    _check_has_all_digits(index)
     return index.rename(None)
+
+
+def _check_has_all_digits(ids: pd.Index) -> None:
+    if ids.dtype.kind != "f" and not (ids.dtype == object and "float" in ids.inferred_type):
+        return
+    floats = np.array([i for i in ids if isinstance(i, float)] if ids.dtype == object else ids)
+    is_rounded = np.spacing(np.abs(floats)) > 1
+    if is_rounded.any():
+        raise ValueError(
+            f"The id(s) {examples(floats[is_rounded])} are floats too large to keep all their "
+            "digits, so they may name the wrong things. Read the ids as text or as integers; a "
+            "missing value is what often turns a column into floats."
+        )
 
 
 def joined_ids(known: pd.Index, new: pd.Index) -> pd.Index:
@@ -133,13 +162,21 @@ def examples(values: Iterable[Any], n: int = 3) -> str:
 
 def id_strings(ids: Iterable[Any]) -> pd.Index:
     """Return ids as files and BigARTM spell them: `7` and `7.0` are both `"7"`."""
-    whole = (int(i) if isinstance(i, float) and i.is_integer() else i for i in ids)
-    return pd.Index([str(i) for i in whole], dtype=object)
+    return pd.Index([_id_string(one) for one in as_index(ids)], dtype=object)
+
+
+def _id_string(one: Any) -> str:
+    if isinstance(one, bytes):  # text stored as bytes, or else a binary key
+        text = one.decode(errors="surrogateescape")
+        return text if text.isprintable() else one.hex()
+    return str(int(one) if isinstance(one, float) and one.is_integer() else one)
 
 
 def ids_like(ids: Iterable[Any], known: pd.Index) -> pd.Index:
     """Return ids in the form that `known` has, such as `7` for `"7"`, but never for `"007"`."""
     own = list(ids)
+    if pd.api.types.is_integer_dtype(known):  # as a column with a gap is written
+        own = [re.sub(r"(?<=\d)\.0+$", "", i) if isinstance(i, str) else i for i in own]
     if pd.api.types.is_float_dtype(known):
         own = [float(i) if isinstance(i, str) and _DECIMAL.fullmatch(i) else i for i in own]
     if pd.api.types.is_numeric_dtype(known):

@@ -62,13 +62,16 @@ def count_words(
 
 def choose_vocabulary(counts: sp.csr_array, words: np.ndarray, stop_words: StopWords) -> np.ndarray:
     """Return the columns worth keeping: no stop word, and no word of a single text."""
+    n_texts = entries_per_column(counts)
+    is_common = n_texts >= (2 if counts.shape[0] >= _TEXTS_TO_DROP_RARE_WORDS else 1)
+    return np.flatnonzero(is_common & ~is_stop_word(words, stop_words))
+
+
+def is_stop_word(words: np.ndarray, stop_words: StopWords) -> np.ndarray:
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     if isinstance(stop_words, str) and stop_words != "english":
         raise ValueError(f'stop_words must be "english", a list or None; got {stop_words!r}.')
     listed = ENGLISH_STOP_WORDS if isinstance(stop_words, str) else stop_words
     stopped = {word.lower() for word in (() if listed is None else listed)}
-    n_texts = entries_per_column(counts)
-    is_common = n_texts >= (2 if counts.shape[0] >= _TEXTS_TO_DROP_RARE_WORDS else 1)
-    is_stop_word = np.fromiter((str(word).lower() in stopped for word in words), bool, len(words))
-    return np.flatnonzero(is_common & ~is_stop_word)
+    return np.fromiter((str(word).lower() in stopped for word in words), bool, len(words))

@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from threadpoolctl import threadpool_limits
 
 from svd_regularizer.data.attributes import Attribute, labels
 from svd_regularizer.data.saved import Saved
@@ -47,7 +48,10 @@ class UserClusters:
             from sklearn.cluster import KMeans
 
             k_means = KMeans(_N_CLUSTERS, n_init=3, random_state=random_state)
-            centres = k_means.fit(points).cluster_centers_
+            with threadpool_limits(
+                1, "openmp"
+            ):  # OpenMP's threads would hang a child that is forked later
+                centres = k_means.fit(points).cluster_centers_
         return cls(attributes, centres)
 
     def check_columns(self, users: pd.DataFrame) -> None:
@@ -101,3 +105,14 @@ def parse_users(users: pd.DataFrame | None) -> pd.DataFrame:
     if attributes.columns.has_duplicates:
         raise ValueError(f"users repeats a column among {examples(table.columns, 10)}. Keep one.")
     return attributes
+
+
+def with_every_user(users: pd.DataFrame | None, user_ids: pd.Index) -> pd.DataFrame:
+    """Return the table with a row for each of these users, empty where it had none."""
+    if users is None:
+        return pd.DataFrame({"user_id": user_ids})
+    users = find_columns(users, "users", ["user_id"])
+    unlisted = user_ids[~user_ids.isin(users["user_id"])]
+    if len(unlisted) in (0, len(user_ids)):  # with no id in common, fit names the cause
+        return users
+    return pd.concat([users, pd.DataFrame({"user_id": unlisted})], ignore_index=True)

@@ -7,13 +7,33 @@ import pandas as pd
 
 from svd_regularizer.data.tables import first_place
 
+_DECIMAL_COMMA = r"^([+-]?\d+),(\d{1,2}|\d{4,})$"
+_TIME_OF_DAY = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]\.?m\.?|z|[+-]\d\d:?\d\d)?"
 
-def to_numbers(values: pd.Series) -> np.ndarray:
-    """Return floats, with NaN for what is no number. `3,5` is 3.5; `3,500` could be either."""
+
+def to_numbers(values: pd.Series, *, has_thousands: bool = False) -> np.ndarray:
+    """Return floats, with NaN for what is no number. `3,5` is 3.5; `3,500` could be either.
+
+    With `has_thousands`, as for prices and counts, it is 3500 unless the column has decimal commas.
+    """
     if not pd.api.types.is_numeric_dtype(values):
         values = values.astype("string").str.normalize("NFKC").str.strip().str.replace("−", "-")
-        values = values.str.replace(r"^([+-]?\d+),(\d{1,2}|\d{4,})$", r"\1.\2", regex=True)
+        if has_thousands:
+            values = _without_grouping(values)
+        values = values.str.replace(_DECIMAL_COMMA, r"\1.\2", regex=True)
     return pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
+
+
+def _without_grouping(text: pd.Series) -> pd.Series:
+    text = text.str.strip("$€£¥₽% ")
+    is_grouped = text.str.fullmatch(r"[+-]?\d{1,3}([,. '’]\d{3})+([.,]\d+)?", na=False)
+    has_decimal_commas = text.str.fullmatch(r"[+-]?[\d. '’]+,(\d{1,2}|\d{4,})", na=False).any()
+    marks = "[. '’]" if has_decimal_commas else "[, '’]"
+    return text.mask(is_grouped, text.str.replace(marks, "", regex=True).str.replace(",", "."))
+
+
+def is_time_of_day(values: pd.Series) -> pd.Series:
+    return values.astype("string").str.strip().str.fullmatch(_TIME_OF_DAY, case=False, na=False)
 
 
 def to_times(values: pd.Series) -> pd.Series:
@@ -26,6 +46,11 @@ def to_times(values: pd.Series) -> pd.Series:
     numbers = to_numbers(text)
     if not np.isnan(numbers[is_given]).any():
         return _finite(pd.Series(numbers, values.index, name=values.name))
+    if (has_no_day := is_time_of_day(text)).any():  # pandas would take today's date
+        raise ValueError(
+            f"The {values.name} value {text[has_no_day].iloc[0]!r} at "
+            f"{first_place(values, has_no_day)} has no day. Add a column named date."
+        )
     readings = [pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")]
     if readings[0].count() < is_given.sum():
         with warnings.catch_warnings(action="ignore"):  # pandas says how it guessed

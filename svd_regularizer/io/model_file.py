@@ -34,10 +34,10 @@ from svd_regularizer.models.weights import Weights
 FORMAT, VERSION = "svd-regularizer model", 3
 
 
-def write_model(model: Model, path: Path) -> None:
+def write_model(model: Model, path: Path, mode: int | None) -> None:
     archive = ArchiveWriter()
     tree = {"format": FORMAT, "version": VERSION, "model": _model_tree(model, archive)}
-    with replacing(path) as file:
+    with replacing(path, mode) as file:
         archive.write(file, tree)
 
 
@@ -100,6 +100,7 @@ def _model_tree(model: Model, archive: ArchiveWriter) -> dict[str, Any]:
         "like_weights": scorer.likes.weights,
         "history": shared.history,
         "columns": shared.columns,
+        "file_columns": shared.file_columns,
     }
     return {
         name: part if name.endswith("_ids") else _tree(part, archive)
@@ -123,6 +124,7 @@ def _model(tree: Any, archive: ArchiveReader, tokenizer: Tokenizer | None) -> Mo
         scorer=scorer,
         history=_value(tree["history"], list[dict[str, float]], archive),
         columns=[(str(table), str(column), str(use)) for table, column, use in tree["columns"]],
+        file_columns=_value(tree["file_columns"], dict[str, str], archive),
     )
     item_ids, user_ids = (
         unique_ids(as_index(tree[n]), "the file") for n in ("item_ids", "user_ids")

@@ -1,6 +1,6 @@
 """Everything that a trained model consists of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,7 @@ class Shared:
     scorer: Scorer
     history: list[dict[str, float]]
     columns: list[Use]
+    file_columns: dict[str, str] = field(default_factory=dict)  # the command line's `--column`
 
 
 @dataclass(frozen=True)

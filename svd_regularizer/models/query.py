@@ -68,7 +68,8 @@ class Query:
         """Return one term's part of `scores`, given the `item_weights`."""
         term, columns, side = weighed
         if side is None and term.is_uniform:
-            return items[term.item_side] @ (self.user_weights[:, columns] * weights[:1, columns]).T
+            uniform = self.formula.weights.item_table[0, columns]
+            return items[term.item_side] @ (self.user_weights[:, columns] * uniform).T
         if side is None:
             return (items[term.item_side] * weights[:, columns]) @ self.user_weights[:, columns].T
         user_weights = self.user_weights[:, columns.start]

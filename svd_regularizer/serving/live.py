@@ -13,7 +13,7 @@ from svd_regularizer.data.rows import Rows, Selection
 from svd_regularizer.data.sparse import grown_to
 from svd_regularizer.models.model import Model, Shared
 from svd_regularizer.models.query import Formula, Query
-from svd_regularizer.serving.patched import whole
+from svd_regularizer.serving.patched import indexed, whole
 from svd_regularizer.serving.store import Store
 
 
@@ -58,8 +58,9 @@ class LiveModel:
 
     @classmethod
     def of(cls, model: Model) -> "LiveModel":
-        tables = Store(model.items), Store(model.users)
-        return cls(model.shared, model.item_ids, model.user_ids, *tables, model.clock)
+        item_ids, user_ids = indexed(model.item_ids), indexed(model.user_ids)
+        items, users = Store(model.items), Store(model.users)
+        return cls(model.shared, item_ids, user_ids, items, users, model.clock)
 
     def settled(self) -> Model:
         """Return the model in plain arrays."""

@@ -48,7 +48,7 @@ class GrownIds:
     """Unique ids: those of `base`, whose lookup table is kept, and then those `added`."""
 
     def __init__(self, base: pd.Index, added: pd.Index) -> None:
-        self.base, self.added = base, added
+        self.base, self.added = base, indexed(added)
 
     def __len__(self) -> int:
         return len(self.base) + len(self.added)
@@ -70,7 +70,7 @@ class GrownIds:
 
     @cached_property
     def whole(self) -> pd.Index:
-        return joined_ids(self.base, self.added)
+        return indexed(joined_ids(self.base, self.added))
 
 
 def with_rows(matrix: Any, rows: np.ndarray, values: Any) -> Any:
@@ -102,6 +102,12 @@ def with_ids(known: Any, new: pd.Index) -> Any:
     base, added = (known.base, known.added) if isinstance(known, GrownIds) else (known, new[:0])
     grown = GrownIds(base, joined_ids(added, new))
     return grown.whole if _is_large(grown.added, len(base)) else grown
+
+
+def indexed(ids: pd.Index) -> pd.Index:
+    """Build the ids' lookup tables now. Built on first use, threads could spoil them."""
+    _ = ids.is_unique, ids.is_monotonic_increasing, ids.get_indexer(ids[:1])
+    return ids
 
 
 def whole(value: Any) -> Any:

@@ -1,51 +1,53 @@
 """The trained recommender. It needs no topic engine and no BigARTM."""
 
+import stat
 import warnings
-from contextlib import nullcontext, suppress
-from numbers import Integral
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
 from lda_baseline.runtime.checks import check_positive_integers
 from lda_baseline.runtime.threads import using_threads
 from svd_regularizer.data.corpus import Corpus, Items, count_like
 from svd_regularizer.data.embeddings import Encoder
-from svd_regularizer.data.ids import KnownIds, first_ids, rows_of
 from svd_regularizer.data.item_columns import parse_items
 from svd_regularizer.data.ratings import no_ratings
 from svd_regularizer.data.rows import Selection
 from svd_regularizer.data.sparse import distinct
-from svd_regularizer.data.tables import as_index, examples, find_columns
+from svd_regularizer.data.tables import examples, in_pandas
 from svd_regularizer.data.text import Tokenizer
 from svd_regularizer.data.users import parse_users
+from svd_regularizer.io.atomic import turn_to_write
 from svd_regularizer.io.model_file import read_model, write_model
 from svd_regularizer.limits import check_memory
 from svd_regularizer.models.model import Model
 from svd_regularizer.serving import explaining
 from svd_regularizer.serving.listing import best_items, log_odds, of_all_items
 from svd_regularizer.serving.live import LiveModel
+from svd_regularizer.serving.lookup import item_rows, pair_matrix, user_rows
 from svd_regularizer.serving.patched import whole
 from svd_regularizer.serving.top_k import best_columns
+from svd_regularizer.serving.turns import Turns
 from svd_regularizer.serving.updates import with_items, with_ratings
 from svd_regularizer.svd.algebra import sigmoid
 
 _BYTES_PER_LISTED_ITEM, _BYTES_WORTH_CHECKING = 64, 2**22
-_PLAIN_IDS = str, int, np.int64
 
 
 class Serving:
     """What a trained model does, for the estimators and for `Recommender` alike.
 
-    An unknown id raises an error. A failed update leaves the model as it was.
+    An unknown id raises an error. A failed update leaves the model as it was. Any threads may call
+    it at once: writers take turns, and a reader sees one whole version without waiting.
     """
 
     n_threads: int | None
     encoder: Encoder | None
     model_: LiveModel
+    _file_mode: int | None = None  # of the file that it was loaded from
 
     @property
     def _model(self) -> LiveModel:
@@ -90,14 +92,15 @@ class Serving:
 
     def predict_proba(self, user_ids: Any, item_ids: Any) -> np.ndarray:
         """Return P(like) for each pair. A single user or item is paired with all of the others."""
-        users, items = self._user_rows(user_ids), self._item_rows(item_ids)
+        model = self._model
+        users, items = user_rows(model, user_ids), item_rows(model, item_ids)
         if len(users) != len(items) and 1 not in (len(users), len(items)):
             raise ValueError(
                 f"Got {len(users)} user ids and {len(items)} item ids. Pass one of each for "
                 "every pair, or a single user or item."
             )
         with using_threads(self.n_threads):
-            return sigmoid(log_odds(self._model, *np.broadcast_arrays(users, items)))
+            return sigmoid(log_odds(model, *np.broadcast_arrays(users, items)))
 
     def recommend(
         self, user_ids: Any = None, k: int = 10, among: Any = None, exclude: Any = None
@@ -109,16 +112,17 @@ class Serving:
         """
         check_positive_integers(k=k)
         model = self._model
-        user_ids = self.user_ids if user_ids is None else user_ids
-        users, shut, items = self._user_rows(user_ids), None, None
+        user_ids = whole(model.user_ids) if user_ids is None else user_ids
+        exclude = in_pandas(exclude)
+        users, shut, items = user_rows(model, user_ids), None, None
         users = pd.unique(users) if len(users) > 1 else users
         if among is not None:
-            items = distinct(self._item_rows(among), len(model.item_ids))[0]
+            items = distinct(item_rows(model, among), len(model.item_ids))[0]
         if isinstance(exclude, pd.DataFrame):
-            shut = self._pair_matrix(exclude)
+            shut = pair_matrix(model, exclude)
         elif exclude is not None:
             items = np.arange(len(model.item_ids)) if items is None else items
-            items = items[~np.isin(items, self._item_rows(exclude))]
+            items = items[~np.isin(items, item_rows(model, exclude))]
         n_items = len(model.item_ids if items is None else items)
         n_bytes = _BYTES_PER_LISTED_ITEM * len(users) * min(int(k), n_items)
         if n_bytes > _BYTES_WORTH_CHECKING:
@@ -136,21 +140,23 @@ class Serving:
         The `n` largest of each kind are named, and the rest of that kind are summed.
         """
         check_positive_integers(n=n)
-        (user,), (item,) = self._user_rows([user_id]), self._item_rows([item_id])
-        return explaining.explain(self._model, user, item, n)
+        model = self._model
+        (user,), (item,) = user_rows(model, [user_id]), item_rows(model, [item_id])
+        return explaining.explain(model, user, item, n)
 
     def topic_tastes(self, user_id: Any) -> pd.DataFrame:
         """Return the topics from most liked to most disliked: `topic`, `words` and `taste`.
 
         `taste` is how far above the user's average score the topic's items lie.
         """
-        return explaining.topic_tastes(self._model, *self._user_rows([user_id]))
+        model = self._model
+        return explaining.topic_tastes(model, *user_rows(model, [user_id]))
 
     def similar_items(self, item_id: Any, k: int = 10) -> pd.DataFrame:
         """Return the `k` items whose texts are most alike: `item_id`, `rank` and `similarity`."""
         check_positive_integers(k=k)
         model = self._model
-        (item,), items = self._item_rows([item_id]), model.items
+        (item,), items = item_rows(model, [item_id]), model.items
         has_text = of_all_items(items, lambda rows: np.diff(rows["counts"].indptr) > 0)
         if not has_text[item]:
             raise ValueError(f"Item {item_id!r} has no known word to compare. Give it a text.")
@@ -172,18 +178,19 @@ class Serving:
 
         An item with no `published` date appears now. Words that `fit` never saw are ignored.
         """
-        model, added = self._model, count_like(items, self._model.shared.vocabulary)
-        columns = parse_items(items, self.encoder)
-        model.shared.schema.item_columns.check_later(columns)
-        wordless = added.item_ids[~added.has_words]
-        if len(wordless):
-            warnings.warn(
-                f"{len(wordless)} of {len(added)} new items ({examples(wordless)}) have no word "
-                "that the model knows, so their texts tell it nothing.",
-                stacklevel=2,
-            )
-        with using_threads(self.n_threads):
-            self.model_ = with_items(model, added, columns)
+        columns = parse_items(items, self.encoder)  # an encoder is slow, and needs no turn
+        with self._turn_to_write(), using_threads(self.n_threads):
+            model = self._model
+            added = count_like(items, model.shared.vocabulary)
+            model.shared.schema.item_columns.check_later(columns)
+            wordless = added.item_ids[~added.has_words]
+            if len(wordless):
+                warnings.warn(
+                    f"{len(wordless)} of {len(added)} new items ({examples(wordless)}) have no "
+                    "word that the model knows, so their texts tell it nothing.",
+                    stacklevel=2,
+                )
+            self.model_ = with_items(model, added, columns) if len(added) else model
         return self
 
     def add_ratings(self, ratings: pd.DataFrame | None, users: pd.DataFrame | None = None) -> Self:
@@ -192,31 +199,22 @@ class Serving:
         They are read as at `fit`, and a table with no `rating` or `event` column holds likes.
         `users` gives attributes; to add users who have nothing else, pass None for `ratings`.
         """
-        model, attributes = self._model, parse_users(users)
-        schema = model.shared.schema
-        schema.clustering.check_columns(attributes)
-        parsed = no_ratings() if ratings is None else schema.parse_later(ratings)
-        with using_threads(self.n_threads):
+        attributes = parse_users(users)
+        with self._turn_to_write(), using_threads(self.n_threads):
+            model = self._model
+            schema = model.shared.schema
+            schema.clustering.check_columns(attributes)
+            parsed = no_ratings() if ratings is None else schema.parse_later(ratings)
             self.model_ = with_ratings(model, parsed, attributes)
         return self
 
     def save(self, path: str | Path) -> None:
         """Write one file that `load` opens. If this fails, a file already there is untouched."""
-        write_model(self._model.settled(), Path(path))
+        with turn_to_write(Path(path)):  # so that an older version never lands on a newer one
+            write_model(self._model.settled(), Path(path), self._file_mode)
 
-    def _pair_matrix(self, pairs: pd.DataFrame) -> sp.csr_array:
-        pairs = find_columns(pairs, "exclude", ["user_id", "item_id"])
-        cells = self._user_rows(pairs["user_id"]), self._item_rows(pairs["item_id"])
-        return sp.csr_array(
-            (np.ones(len(pairs)), cells), (len(self._model.user_ids), len(self._model.item_ids))
-        )
-
-    def _user_rows(self, user_ids: Any) -> np.ndarray:
-        known = self._model.user_ids
-        return _rows(known, user_ids, "user", "their ratings or attributes (add_ratings")
-
-    def _item_rows(self, item_ids: Any) -> np.ndarray:
-        return _rows(self._model.item_ids, item_ids, "item", "their texts (add_items")
+    def _turn_to_write(self) -> Any:
+        return vars(self).setdefault("_turns", Turns()).lock()
 
 
 class Recommender(Serving):
@@ -232,22 +230,6 @@ def load(
     path: str | Path, tokenizer: Tokenizer | None = None, encoder: Encoder | None = None
 ) -> Recommender:
     """Open a saved model. To add texts, pass any `tokenizer` or `encoder` of its fit again."""
-    return Recommender(read_model(Path(path), tokenizer), encoder=encoder)
-
-
-def _rows(known: KnownIds, ids: Any, kind: str, remedy: str) -> np.ndarray:
-    if type(ids) is list and len(ids) == 1 and type(ids[0]) in _PLAIN_IDS:
-        ids = ids[0]
-    if type(ids) in _PLAIN_IDS:  # far quicker than building an index of one
-        with suppress(KeyError):
-            if isinstance(row := known.get_loc(ids), Integral):
-                return np.array([row])
-    ids = as_index(ids)
-    rows = rows_of(known, ids)
-    if (rows < 0).any():
-        raise ValueError(
-            f"Unknown {kind} id(s) {examples(ids[rows < 0].unique())}; known ones look like "
-            f"{examples(first_ids(known))}. Check the spelling and type, or first add {remedy}, "
-            "or the update command)."
-        )
-    return rows
+    recommender = Recommender(read_model(Path(path), tokenizer), encoder=encoder)
+    recommender._file_mode = stat.S_IMODE(Path(path).stat().st_mode) | stat.S_IWUSR
+    return recommender

@@ -44,7 +44,7 @@ def test_a_loaded_model_answers_identically(demo, tmp_path, method, likes_only):
         demo.items, ratings, users
     )
     model.save(tmp_path / "model")
-    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+    assert {path.name for path in tmp_path.iterdir()} <= {"model", ".model.lock"}
     for ours, theirs in zip(everything(model), everything(load(tmp_path / "model")), strict=True):
         pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
 
@@ -200,4 +200,6 @@ model.save("model.npz")
     run = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
     assert run.returncode == -getattr(signal, how)
     assert path.read_bytes() == SAVED.read_bytes()
-    assert how == "SIGKILL" or list(tmp_path.iterdir()) == [path]
+    assert len(list(tmp_path.glob("*.partial"))) == (how == "SIGKILL")
+    load(path).save(path)
+    assert not list(tmp_path.glob("*.partial"))

@@ -32,7 +32,7 @@ def test_random_splits_hide_other_items_each(demo):
     splits = validation_splits(data, 4, np.random.default_rng(0))
     is_late = [data.interactions.keep(s.steps == 0).looks.sum(axis=0) == 0 for s in splits]
     assert len(splits) == 4
-    assert all(0.07 < late.mean() < 0.17 for late in is_late)
+    assert all(0.12 < late.mean() < 0.26 for late in is_late)
     assert (np.sum(is_late, axis=0) > 1).mean() < 0.02
 
 

@@ -10,7 +10,7 @@ from svd_regularizer.data.sparse import ratings_per_item, rows_of_entries
 
 # A replay covers the later half of the log, or as much as is enough to fit some hundred weights.
 _REPLAYED_SHARE, _MOST_REPLAYED, _N_WINDOWS = 0.5, 100_000, 100
-_LATE_ITEMS, _LATE_USERS, _HIDDEN_RATINGS = 0.15, 0.1, 0.1
+_LATE_ITEMS, _LATE_USERS, _HIDDEN_RATINGS = 0.25, 0.1, 0.1
 _LEAST_SHARE = 0.02  # of its ratings that a late user or item keeps, if it keeps any
 # On small data a few popular items sway one random split, so there are several, within a budget.
 _ITEM_BUDGET, _RATING_BUDGET = 24_000, 1_500_000

@@ -44,10 +44,12 @@ class Age(HybridSignal):
         return {"born": born}
 
     def now(self, items: Rows, clock: Clock) -> Rows:
-        ages = (clock.now - np.nan_to_num(births(items, clock))).clip(0).astype(np.float32)
-        return {
-            "youth": np.log((np.float32(clock.now) + self.scales) / (ages[:, None] + self.scales))
-        }
+        own_ages, oldest = ages(items, clock)[:, None], np.float32(clock.now)
+        return {"youth": np.log((oldest + self.scales) / (own_ages + self.scales))}
+
+
+def ages(items: Rows, clock: Clock) -> np.ndarray:
+    return (clock.now - np.nan_to_num(births(items, clock))).clip(0).astype(np.float32)
 
 
 def births(items: Rows, clock: Clock) -> np.ndarray:

@@ -11,6 +11,7 @@ from svd_regularizer.data.rows import Rows
 from svd_regularizer.data.saved import Saved
 from svd_regularizer.data.sparse import with_values
 from svd_regularizer.models.hybrid.evidence import Evidence
+from svd_regularizer.models.hybrid.signals.age import ages
 from svd_regularizer.models.hybrid.signals.base import HybridSignal
 from svd_regularizer.models.signal import Change
 from svd_regularizer.models.terms import Term
@@ -18,6 +19,8 @@ from svd_regularizer.models.terms import Term
 _N_HALF_LIVES = 4  # beside the count that never decays
 # `log(1 + count / c)` for each `c` here can together make any rising curve of the log count.
 _LIKES_THAT_TELL, _RATINGS_THAT_TELL = (0.2, 3, 30), 0.2
+# In one more count, a brand-new item starts with ten ratings, which fade as it ages.
+_HEAD_START, _FRESH_SHARE = 0.01, 0.001
 _PRIOR = 0.5  # the slope in the log count, over all traits
 
 
@@ -42,7 +45,7 @@ class RecentCounts(HybridSignal):
         return cls(rates, evidence.factors.explicit is not None)
 
     def list_terms(self) -> list[Term]:
-        n_traits = len(self.decay_rates) * (len(_LIKES_THAT_TELL) + self.has_dislikes)
+        n_traits = len(self.decay_rates) * (len(_LIKES_THAT_TELL) + self.has_dislikes + self._is_timed)
         priors = (_PRIOR / n_traits,) * n_traits
         return [Term(self.name, "popularity", "log_counts", priors, is_uniform=True)]
 
@@ -62,7 +65,14 @@ class RecentCounts(HybridSignal):
         likes, ratings = self._decayed(items, clock)
         scaled = [likes / count for count in _LIKES_THAT_TELL]
         scaled += [ratings / _RATINGS_THAT_TELL] * self.has_dislikes
+        if self._is_timed:
+            head_start = _HEAD_START / (ages(items, clock) / np.float32(clock.now) + _FRESH_SHARE)
+            scaled.append((ratings + head_start[:, None]) / _HEAD_START)
         return {"log_counts": np.log(1 + np.hstack(scaled))}
+
+    @property
+    def _is_timed(self) -> bool:
+        return len(self.decay_rates) > 1
 
     def _decayed(self, items: Rows, clock: Clock) -> tuple[np.ndarray, np.ndarray]:
         decay = _decay((clock.now - items["counted_at"])[:, None], self.decay_rates)

@@ -1,178 +1,157 @@
-"""Tables from CSV, TSV, Parquet and JSON Lines files. Each row is indexed by its line."""
+"""Tables from text, Excel, JSON and Parquet files. Each row is indexed by its place in the file."""
 
-import csv
-import gzip
 import json
 import re
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+import zipfile
 from io import BytesIO
-from itertools import islice
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from python_calamine import CalamineWorkbook
 
-from svd_regularizer.io.lines import bad_line, read_lines, suffix_of
+from svd_regularizer.data.tables import examples
+from svd_regularizer.io.delimited import read_delimited
+from svd_regularizer.io.headers import MOST_LINES_ABOVE_HEADER, Header
+from svd_regularizer.io.lines import InputFile
+from svd_regularizer.limits import check_memory
 
-_SEPARATORS = ",", "\t", ";", "|", " "
-_MOST_LINES_ABOVE_HEADER = 50
 _TOTALS = "total", "totals", "grand total"
-_ROWS_PER_CHUNK = 100_000
-_LONGEST_CELL = 2**31 - 1
+_JSON = json.JSONDecoder(parse_int=str, parse_float=str)  # so that ids keep every digit
+_FILLED = re.compile(r"\S")
 
 
-def read_table_file(path: Path, is_header: Callable[[list[str]], bool]) -> pd.DataFrame:
+def read_table_file(file: InputFile, header: Header) -> pd.DataFrame:
     """Read text cells as text, so that the id `007` is not `7`, and `NA` is an id."""
-    suffix = suffix_of(path)
-    if suffix in (".parquet", ".pq"):
-        return _read_parquet(path)
-    if suffix in (".xlsx", ".xls", ".ods", ".zip"):
-        raise ValueError(
-            f"{path} cannot be read. Save its table as CSV, TSV, Parquet or JSON Lines."
-        )
-    if suffix in (".jsonl", ".ndjson", ".json"):
-        table = _read_json_lines(path)
+    if file.suffix in (".parquet", ".pq"):
+        return _numbered(_read_parquet(file), f"{file.path}, row")
+    if file.suffix in (".json", ".jsonl", ".ndjson"):
+        return _read_json(file)
+    is_workbook = file.suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+    rows = _read_workbook(file, header) if is_workbook else read_delimited(file, header)
+    return _under_header(file, rows, header).rename_axis(f"{file.path}, line")
+
+
+def read_parquet_parts(folder: Path) -> pd.DataFrame:
+    """Join the parts in a folder. A subfolder named `key=value` gives its parts a column."""
+    parts = []
+    for path in sorted([*folder.rglob("*.parquet"), *folder.rglob("*.pq")]):
+        names = path.relative_to(folder).parts
+        if path.is_file() and not any(name.startswith((".", "_")) for name in names):
+            keys = dict(unquote(name).split("=", 1) for name in names[:-1] if "=" in name)
+            keys = {k: v for k, v in keys.items() if v != "__HIVE_DEFAULT_PARTITION__"}  # missing
+            parts.append(_read_parquet(InputFile(path)).assign(**keys))
+    if not parts:
+        raise FileNotFoundError(f"The folder {folder} holds no .parquet files. Name a file in it.")
+    return _numbered(pd.concat(parts), f"{folder}, row")
+
+
+def _numbered(table: pd.DataFrame, place: str) -> pd.DataFrame:
+    return table.set_axis(pd.RangeIndex(1, len(table) + 1, name=place))
+
+
+def _under_header(file: InputFile, rows: pd.DataFrame, header: Header) -> pd.DataFrame:
+    """Name the columns by the first row, and leave out what is not data."""
+    names = [str(name).removeprefix("#").strip() for name in rows.iloc[0].fillna("")]
+    rows = rows.mask(rows.eq("").fillna(False))
+    if header.by_position and not header.matches(names):
+        table = rows.dropna(how="all")
+        below = table.iloc[1:MOST_LINES_ABOVE_HEADER].apply(pd.to_numeric, errors="coerce")
+        if not re.search(r"\d", "".join(names)) and len(below) and below.notna().all().any():
+            problem = "this looks like a header. Choose its columns by name, not by position."
+            raise file.bad_line(rows.index[0], problem)
     else:
-        table = _read_delimited(path, is_header)
-    return table.rename_axis(f"{path}, line")
+        is_header = rows.eq(rows.iloc[0]).fillna(False).eq(rows.iloc[0].notna()).all(axis=1)
+        table = rows[~is_header].dropna(how="all")  # joined files repeat their header
+        # A column with no name is a saved row index, or the trace of a trailing separator.
+        is_named = [not re.fullmatch(r"(Unnamed: \d+)?", name) for name in names]
+        has_data = table.notna().any().tolist()
+        kept = [
+            n for n, named in enumerate(is_named) if named or (has_data[n] and any(is_named[:n]))
+        ]
+        table = table.iloc[:, kept].set_axis([names[n] or f"column {n + 1}" for n in kept], axis=1)
+    if table.size and str(table.iloc[-1, 0]).lower().rstrip(":") in _TOTALS:
+        problem = "this looks like a row of totals. Remove it or, if it is data, move it up."
+        raise file.bad_line(table.index[-1], problem)
+    return table
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
-    try:
-        is_gzipped = path.suffix.lower() == ".gz"
-        table = pd.read_parquet(BytesIO(gzip.decompress(path.read_bytes())) if is_gzipped else path)
-    except (ValueError, EOFError, gzip.BadGzipFile) as error:
+def _read_workbook(file: InputFile, header: Header) -> pd.DataFrame:
+    with file.read_as("spreadsheet"):
+        if zipfile.is_zipfile(BytesIO(file.content)):
+            members = zipfile.ZipFile(BytesIO(file.content)).infolist()
+            file.check_unpacked_size(sum(member.file_size for member in members))
+        book = CalamineWorkbook.from_filelike(BytesIO(file.content))
+        grids = {n: book.get_sheet_by_name(n).to_python(False) for n in book.sheet_names}
+    sheets, tables = [], {}
+    for name, grid in grids.items():
+        cells = [[_as_typed(cell) for cell in row] for row in grid]
+        sheets += [pd.DataFrame(cells, range(1, len(cells) + 1), dtype=object)] if cells else []
+        starts = [n for n, row in enumerate(cells[:MOST_LINES_ABOVE_HEADER]) if header.matches(row)]
+        if starts:
+            tables[name] = sheets[-1].iloc[starts[0] :]
+    if len(tables) > 1:
         raise ValueError(
-            f"{path} is not a whole Parquet file ({error}). Export it again."
-        ) from error
-    table = table.reset_index(drop=table.index.names == [None])
-    return table.set_axis(pd.RangeIndex(1, len(table) + 1, name=f"{path}, row"))
+            f"{file.path} has several sheets that could be the {header.table_name}: "
+            f"{examples(list(tables))}. Save the right one as a file of its own."
+        )
+    if not sheets:
+        raise ValueError(f"{file.path} is empty. It needs a header and at least one row.")
+    return next(iter(tables.values()), sheets[0])
 
 
-def _read_json_lines(path: Path) -> pd.DataFrame:
-    records = {}
-    for number, line in enumerate(read_lines(path), 1):
-        if not line.strip():
-            continue
+def _as_typed(cell: Any) -> str | float:
+    if isinstance(cell, float) and cell.is_integer():
+        # A sheet keeps 15 digits. A longer number stays a float, so it cannot pass for an exact id.
+        return str(int(cell)) if abs(cell) < 1e15 else cell
+    return str(cell).strip()
+
+
+def _read_parquet(file: InputFile) -> pd.DataFrame:
+    with file.read_as("Parquet"):
+        stored = pq.ParquetFile(pa.BufferReader(file.content))
+        sizes = stored.metadata
+        n_bytes = sum(sizes.row_group(n).total_byte_size for n in range(sizes.num_row_groups))
+        n_bytes += 8 * sizes.num_rows * sizes.num_columns  # repeats take no room in the file
+        check_memory(n_bytes, "it", "Keep fewer rows or columns")
+        columns = stored.read()
+        table = columns.to_pandas(integer_object_nulls=True)  # as floats, long ids lose digits
+        table = table.reset_index(drop=table.index.names == [None] or table.index.name in table)
+    for field in columns.schema:
+        if getattr(field.type, "value_type", None) in (pa.string(), pa.large_string()):
+            table[field.name] = columns[field.name].to_pylist()  # lists, not NumPy arrays
+    return table
+
+
+def _read_json(file: InputFile) -> pd.DataFrame:
+    text, records = file.utf8.decode(), []
+    lines, line, counted, end = [], 1, 0, 0
+    while filled := _FILLED.search(text, end):
+        line, counted = line + text.count("\n", counted, filled.start()), filled.start()
         try:
-            records[number] = json.loads(line, parse_int=str, parse_float=str)
+            record, end = _JSON.raw_decode(text, filled.start())
         except (ValueError, RecursionError) as error:
-            problem = f"this is not JSON ({error}). Write one whole object on each line."
-            raise bad_line(path, number, problem) from error
-        if not isinstance(records[number], dict):
-            raise bad_line(path, number, "this is not an object. Write one object on each line.")
-    table = pd.DataFrame(list(records.values()), index=list(records), dtype=object)
+            problem = f"this is not JSON ({error}). Write an array of objects, or one on each line."
+            raise file.bad_line(line, problem) from error
+        records.append(record)
+        lines.append(line)
+    index = pd.Index(lines, name=f"{file.path}, line")
+    if len(records) == 1 and (rows := _rows_in(records[0])) is not None:
+        records, index = rows, pd.RangeIndex(1, len(rows) + 1, name=f"{file.path}, record")
+    for place, record in zip(index, records, strict=True):
+        if not isinstance(record, dict):
+            raise ValueError(
+                f"{index.name} {place}: this is not an object. Write one for each row."
+            )
+    table = pd.DataFrame(records, index, dtype=object)
     return table.mask(table == "")
 
 
-def _read_delimited(path: Path, is_header: Callable[[list[str]], bool]) -> pd.DataFrame:
-    with _long_cells():
-        n_above, separator = _find_header(path, is_header)
-        try:
-            return _read_rows(path, n_above, separator, quoted=True)
-        except _BadQuotes:
-            if separator != "\t":
-                raise
-            table = _read_rows(path, n_above, separator, quoted=False)  # TSV need not quote at all
-            cells = [*table.columns, *table.iloc[:, :1].stack().dropna()]
-            if any(re.fullmatch('".*"', cell) for cell in cells):  # but this one does
-                raise
-            return table
-
-
-def _find_header(path: Path, is_header: Callable[[list[str]], bool]) -> tuple[int, str]:
-    """Return how many lines lie above the header, and its separator."""
-    with closing(read_lines(path)) as lines:
-        top = list(islice(lines, _MOST_LINES_ABOVE_HEADER))
-    splits = [
-        (number, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
-        for number, line in enumerate(top)
-        if line.strip()
-        for separator in _SEPARATORS
-    ]
-    if not splits:
-        raise ValueError(f"{path} is empty. It needs a header and at least one row.")
-    headers = [split for split in splits if is_header(split[2])]
-    # Spaces part the words of a title too, so they come last. With no header known, the first line
-    # serves, and the caller says which column is missing.
-    unspaced = [split for split in headers if split[1] != " "]
-    first = [split for split in splits if split[0] == splits[0][0] and split[1] != " "]
-    candidates = unspaced or headers or first
-    return max(candidates, key=lambda split: (len(split[2]) > 1, -split[0], len(split[2])))[:2]
-
-
-class _BadQuotes(ValueError):
-    pass
-
-
-def _read_rows(path: Path, n_above: int, separator: str, *, quoted: bool) -> pd.DataFrame:
-    rows = _numbered_rows(path, n_above, separator, quoted)
-    header = [name.strip().removeprefix("#").strip() for name in next(rows)[1]]
-    width, chunks = len(header), []
-    while True:
-        numbers, cells = list[int](), list[str]()
-        for number, row in islice(rows, _ROWS_PER_CHUNK):
-            if len(row) != width:
-                if len(row) == 1 and row[0].strip("` "):  # ``` ends a block pasted from Markdown
-                    problem = f"one cell, but the header has {width}. Fill or remove this line."
-                    raise bad_line(path, number, problem)
-                if any(cell.strip() for cell in row[width:]):
-                    problem = f"{len(row)} cells, but the header has {width}. Put double quotes "
-                    raise bad_line(path, number, f"{problem}around a cell with {separator!r}.")
-                row = (row * (len(row) > 1) + [""] * width)[:width]
-            numbers.append(number)
-            cells += row  # a list of lists would keep the garbage collector busy
-        flat = pd.Series(cells, dtype="string").str.strip().array
-        chunk = pd.DataFrame({n: flat[n::width] for n in range(width)}, np.array(numbers, int))
-        is_empty = chunk == ""
-        is_header_again = (chunk == header).all(axis=1)
-        chunks.append(chunk.mask(is_empty)[~is_empty.all(axis=1) & ~is_header_again])
-        if len(numbers) < _ROWS_PER_CHUNK:
-            break
-    table = pd.concat(chunks).set_axis(header, axis=1)
-    if len(table) and str(table.iloc[-1, 0]).lower().rstrip(":") in _TOTALS:
-        problem = "this looks like a row of totals. Remove it or, if it is data, move it up."
-        raise bad_line(path, table.index[-1], problem)
-    # A column with no name is a saved row index, or the trace of a trailing separator.
-    return table.loc[:, [not re.fullmatch(r"(Unnamed: \d+)?", name) for name in header]]
-
-
-def _numbered_rows(
-    path: Path, n_above: int, separator: str, quoted: bool
-) -> Iterator[tuple[int, list[str]]]:
-    lines = islice(read_lines(path), n_above, None)
-    reader = csv.reader(
-        (line.rstrip(" \n") + "\n" if line.rstrip(" \n").endswith('"') else line for line in lines),
-        delimiter=separator,
-        quotechar='"' if quoted else None,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=True,
-    )
-    number = n_above + 1
-    try:
-        for row in reader:
-            if separator == "\t" and _has_swallowed_rows(row):
-                problem = 'a quote opens here and closes rows later. Write " in a cell as "".'
-                raise bad_line(path, number, problem)
-            yield number, row
-            number = n_above + reader.line_num + 1
-    except csv.Error as error:
-        problem = f'a quoted cell does not end where it should ({error}). Write " in a cell as "".'
-        raise _BadQuotes(*bad_line(path, number, problem).args) from error
-
-
-def _has_swallowed_rows(row: list[str]) -> bool:
-    """Whether every line of a cell that spans several would make a whole row by itself."""
-    lines = "\t".join(row).split("\n")
-    return len(lines) > 1 and all(line.count("\t") == len(row) - 1 for line in lines)
-
-
-@contextmanager
-def _long_cells() -> Iterator[None]:
-    usual = csv.field_size_limit(_LONGEST_CELL)
-    try:
-        yield
-    finally:
-        csv.field_size_limit(usual)
+def _rows_in(value: Any) -> list[Any] | None:
+    """Return the rows of an array, or of an object of columns, which pandas saves by default."""
+    if isinstance(value, dict) and all(isinstance(column, dict) for column in value.values()):
+        return pd.DataFrame(value, dtype=object).to_dict("records")
+    return value if isinstance(value, list) else None

@@ -80,7 +80,7 @@ def test_any_text_survives_a_table_file(write, rows, separator):
     else:
         path = write("i.csv", table.to_csv(sep=separator, index=False))
     lines = [row.split("\n") for row in map("\t".join, rows) if "\n" in row]
-    is_ambiguous = any(all(line.count("\t") == 1 for line in row) for row in lines)
+    is_ambiguous = any(all(line.count("\t") == 1 for line in row if line) for row in lines)
     assume(separator != "\t" or not is_ambiguous)
     assert read_items(path).to_numpy().tolist() == table.to_numpy().tolist()
 
@@ -152,10 +152,10 @@ def test_libraries_are_likes(write):
         ("r.csv", "user,item,grade\n1,2,5\n1,3,1\n2,2,1", "'grade' looks like one"),
         ("r.csv", "user,item,like,date\n1,2,0,1/2/2024\n1,2,1,2/1/2024", "no one clear reading"),
         ("r.csv", "1,2,5\n", r"r\.csv: ratings has no user_id column"),
-        ("r.csv", "user,item\né,1".encode("utf-16"), "not UTF-8"),
+        ("r.csv", "user,item\n1,1".encode("utf-16-le"), "line 1: .* pass its encoding"),
         ("r.csv", "", "is empty"),
         ("r.csv", "user,item,vote\n1,2,0", "'vote' looks like one"),
-        ("r.tsv", 'user\titem\n1\t"Run\n2\tx\n3\t12"\n', "line 2: a quote opens here"),
+        ("r.tsv", 'user\titem\n"1"\t"Run\n2\tx\n3\t12"\n', "line 2: a quoted cell"),
         ("r.tsv", 'user\titem\n"1"\t"a"\n"2"\t"Heat" too\n', "line 3: a quoted cell"),
         ("r.csv", "user,item\n1,2\nEnd of export", r"line 3: one cell"),
         ("r.csv", "user,item\n1,2\nTotal,1", r"line 3: this looks like a row of totals"),

@@ -1,7 +1,6 @@
 """Cells of CSV and its dialects. Arrow parses them, and lets bad quotes pass, so we check those."""
 
 import re
-from collections import defaultdict
 from io import BytesIO
 from itertools import islice
 
@@ -115,23 +114,30 @@ def _read_rows(
     if n_lines.sum() < text.count(b"\n"):
         n_lines[is_even] += sum(table[column].str.count("\n").to_numpy(int) for column in table)
     starts = n_above + 1 + n_lines.cumsum() - n_lines
+    table.index = starts[is_even]
+    if uneven:
+        lines = starts[~is_even]
+        evened = [
+            _evened(file, *pair, options.delimiter) for pair in zip(lines, uneven, strict=True)
+        ]
+        others = _parse("".join(evened).encode(), options, width)[0]
+        table = pd.concat([table, others.set_axis(lines)]).sort_index()
+    return table.apply(lambda column: column.str.strip())
 
-    texts_by_width: dict[int, dict[int, str]] = defaultdict(dict)
-    for row in uneven:
-        if row.text.strip("` "):  # ``` ends a block pasted from Markdown
-            texts_by_width[row.actual_columns][starts[row.number - 1]] = row.text
-    parts = [table.set_axis(starts[is_even])]
-    for n_cells, texts in texts_by_width.items():
-        if n_cells == 1:
+
+def _evened(file: InputFile, line: int, row: csv.InvalidRow, separator: str) -> str:
+    """Return a row with empty cells added to its end, or taken from it."""
+    width, filled = row.expected_columns, row.text.rstrip(f"{separator} ")
+    n_cells = row.actual_columns - row.text.count(separator, len(filled))
+    if row.actual_columns == 1:
+        if filled.strip("` \t"):  # ``` ends a block pasted from Markdown
             problem = f"one cell, but the first row has {width}. Fill or remove this line."
-            raise file.bad_line(min(texts), problem)
-        part = _parse("\n".join([*texts.values(), ""]).encode(), options, n_cells)[0]
-        part.index = pd.Index(texts)
-        if (spills := (np.char.strip(part.iloc[:, width:].to_numpy(str)) != "").any(axis=1)).any():
-            problem = f"{n_cells} cells, but the first row has {width}. Put double quotes around"
-            raise file.bad_line(part.index[spills][0], f"{problem} a cell with the separator.")
-        parts.append(part.iloc[:, :width])
-    return pd.concat(parts).sort_index().apply(lambda column: column.str.strip())
+            raise file.bad_line(line, problem)
+        filled = ""
+    if n_cells > width:
+        problem = f"{n_cells} cells, but the first row has {width}. Put double quotes around a cell"
+        raise file.bad_line(line, f"{problem} that holds the separator.")
+    return filled + separator * (width - n_cells) + "\n"
 
 
 def _parse(

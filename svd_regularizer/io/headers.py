@@ -30,23 +30,28 @@ class Header:
         self._chosen = {
             name: str(given) for name, given in chosen.items() if given not in (None, "")
         }
-        self._named = {k: v for k, v in self._chosen.items() if not re.fullmatch(r"-?\d+", v)}
+        if negative := [given for given in self._chosen.values() if re.fullmatch(r"-\d+", given)]:
+            raise ValueError(f"Positions in columns count from 1; got {negative[0]}.")
+        self._named = {k: v for k, v in self._chosen.items() if not re.fullmatch(r"\d+", v)}
         self.by_position = any(name in self._chosen.keys() - self._named for name in self.ids)
 
     def matches(self, cells: Iterable[Any]) -> bool:
         standard = {plain_name(given): name for name, given in self._named.items()}
         names = [standard.get(plain_name(cell), cell) for cell in cells]
+        if self.by_position and names and str(names[0]).isdigit():
+            return False  # it is a row of data, though a cell says "ID" or "Item"
         return all(match_column(names, name, self.table_name) for name in self.ids)
 
     def rename(self, table: pd.DataFrame) -> pd.DataFrame:
         """Drop and rename columns. Those of a table with no header are named "1", "2" and so on."""
         has_header = self.matches(table.columns)
-        if self.by_position and not has_header:
+        by_position = self.by_position and not has_header
+        if by_position:
             table = table.set_axis([str(n + 1) for n in range(table.shape[1])], axis=1)
         table = table.loc[:, [plain_name(column) not in self._dropped for column in table]]
         renamed: dict[Any, str] = {}
-        for name, given in (self._named if has_header else self._chosen).items():
-            found = [c for c in table if plain_name(c) == plain_name(given) and given != f"-{c}"]
+        for name, given in (self._chosen if by_position else self._named).items():
+            found = [column for column in table if plain_name(column) == plain_name(given)]
             if not found:
                 if has_header and name in self.ids:  # the choice was meant for another file
                     continue

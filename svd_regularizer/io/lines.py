@@ -4,6 +4,7 @@ import bz2
 import gzip
 import logging
 import lzma
+import math
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-import chardet
+import charset_normalizer
 
 from svd_regularizer.limits import memory_limit
 
@@ -21,7 +22,7 @@ logger = logging.getLogger(__name__)
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 PACKED_SUFFIXES = *_OPENERS, ".zip"
 # With more candidates than these, a short text often gets the wrong one.
-_ENCODINGS = "ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
 
 
 class InputFile:
@@ -43,9 +44,7 @@ class InputFile:
         content = self.content
         encoding = self.encoding or _guess_encoding(content)
         if not self.encoding and encoding.startswith("cp"):
-            logger.warning(
-                "%s is read as %s. If that is wrong, pass encoding.", self.path, encoding
-            )
+            logger.warning("%s is read as %s, unless you pass encoding.", self.path, encoding)
         try:
             return content.decode(encoding).removeprefix("\ufeff").encode()
         except LookupError as error:
@@ -69,16 +68,14 @@ class InputFile:
         try:
             yield
         except Exception as error:
-            problem = f"is not a whole {kind} file that can be read: {str(error).rstrip('.')}."
+            problem = f"is not a whole {kind} file that can be read ({error})."
             raise ValueError(f"{self.path} {problem} Export it again.") from error
 
     def check_unpacked_size(self, size: int) -> None:
-        if size > self._most_bytes():
-            raise ValueError(f"it unpacks to over {self._most_bytes():,} bytes, so use plain CSV")
-
-    def _most_bytes(self) -> int:
         # Real tables pack less than 100 to 1, and reading one takes several times its size.
-        return min(max(2**27, 200 * len(self.content)), memory_limit() // 4)
+        most = min(max(2**27, 200 * len(self.content)), memory_limit() // 4)
+        if size > most:
+            raise ValueError(f"it unpacks to over {most:,} bytes; if it should, unpack it first")
 
     def _unpack(self) -> None:
         if self.suffix == ".zip":
@@ -98,10 +95,13 @@ class InputFile:
 
 
 def _guess_encoding(content: bytes) -> str:
-    guess = chardet.detect(
-        content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, compat_names=False
+    # With no threshold, an encoding is left out only if it cannot decode the file.
+    matches = charset_normalizer.from_bytes(
+        content, steps=50, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     )
-    return guess["encoding"] or "utf-8"  # it names none for text with control characters
+    # They come best first, but valid UTF-8 is UTF-8 even if its text was garbled earlier.
+    best = max(matches, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)
+    return best.encoding if best else "utf-8"
 
 
 def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:

@@ -11,7 +11,6 @@ from urllib.parse import unquote
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from python_calamine import CalamineWorkbook
 
 from svd_regularizer.data.tables import examples
 from svd_regularizer.io.delimited import read_delimited
@@ -55,7 +54,7 @@ def _numbered(table: pd.DataFrame, place: str) -> pd.DataFrame:
 
 def _under_header(file: InputFile, rows: pd.DataFrame, header: Header) -> pd.DataFrame:
     """Name the columns by the first row, and leave out what is not data."""
-    names = [str(name).removeprefix("#").strip() for name in rows.iloc[0].fillna("")]
+    names = [str(name).removeprefix("#").strip() for name in rows.iloc[0]]
     rows = rows.mask(rows.eq("").fillna(False))
     if header.by_position and not header.matches(names):
         table = rows.dropna(how="all")
@@ -84,15 +83,21 @@ def _read_workbook(file: InputFile, header: Header) -> pd.DataFrame:
         if zipfile.is_zipfile(BytesIO(file.content)):
             members = zipfile.ZipFile(BytesIO(file.content)).infolist()
             file.check_unpacked_size(sum(member.file_size for member in members))
-        book = CalamineWorkbook.from_filelike(BytesIO(file.content))
-        grids = {n: book.get_sheet_by_name(n).to_python(False) for n in book.sheet_names}
-    sheets, tables = [], {}
-    for name, grid in grids.items():
-        cells = [[_as_typed(cell) for cell in row] for row in grid]
-        sheets += [pd.DataFrame(cells, range(1, len(cells) + 1), dtype=object)] if cells else []
-        starts = [n for n, row in enumerate(cells[:MOST_LINES_ABOVE_HEADER]) if header.matches(row)]
-        if starts:
-            tables[name] = sheets[-1].iloc[starts[0] :]
+        sheets = pd.read_excel(
+            BytesIO(file.content),
+            None,
+            header=None,
+            dtype=object,
+            na_filter=False,
+            engine="calamine",
+        )
+    sheets = {name: sheet.map(_as_typed) for name, sheet in sheets.items() if sheet.size}
+    tables = {}
+    for name, sheet in sheets.items():
+        sheet.index += 1
+        top = sheet.head(MOST_LINES_ABOVE_HEADER)
+        if starts := [line for line, row in top.iterrows() if header.matches(row)]:
+            tables[name] = sheet.loc[starts[0] :]
     if len(tables) > 1:
         raise ValueError(
             f"{file.path} has several sheets that could be the {header.table_name}: "
@@ -100,13 +105,13 @@ def _read_workbook(file: InputFile, header: Header) -> pd.DataFrame:
         )
     if not sheets:
         raise ValueError(f"{file.path} is empty. It needs a header and at least one row.")
-    return next(iter(tables.values()), sheets[0])
+    return next(iter((tables or sheets).values()))
 
 
 def _as_typed(cell: Any) -> str | float:
-    if isinstance(cell, float) and cell.is_integer():
-        # A sheet keeps 15 digits. A longer number stays a float, so it cannot pass for an exact id.
-        return str(int(cell)) if abs(cell) < 1e15 else cell
+    # A sheet keeps 15 digits. A longer number stays a float, so it cannot pass for an exact id.
+    if isinstance(cell, int) and abs(cell) >= 10**15:
+        return float(cell)
     return str(cell).strip()
 
 
@@ -146,7 +151,8 @@ def _read_json(file: InputFile) -> pd.DataFrame:
             raise ValueError(
                 f"{index.name} {place}: this is not an object. Write one for each row."
             )
-    table = pd.DataFrame(records, index, dtype=object)
+    with file.read_as("JSON"):
+        table = pd.DataFrame(records, index, dtype=object)
     return table.mask(table == "")
 
 

@@ -22,7 +22,7 @@ from svd_regularizer.io import lines
 ITEMS = pd.DataFrame(
     {
         "item_id": ["007", "NA"],
-        "text": ["Une journée d’été au bord de la mer", "Le “vieux” château"],
+        "text": ["Déjà vu, à Besançon", "Größe “M”"],
     }
 )
 RUSSIAN = ITEMS.assign(text=["Зимняя дорога", "Старый дом у реки"])
@@ -54,7 +54,9 @@ def zipped(members):
 def workbook(**sheets):
     with pd.ExcelWriter(buffer := io.BytesIO(), engine="openpyxl") as writer:
         for name, cells in sheets.items():
-            pd.DataFrame(cells).to_excel(writer, sheet_name=name, header=False, index=False)
+            pd.DataFrame(map(pd.Series, cells)).to_excel(
+                writer, sheet_name=name, header=False, index=False
+            )
     return buffer.getvalue()
 
 
@@ -66,6 +68,12 @@ def test_excels_encodings(write, caplog, table, encoding):
     content = table.to_csv(sep=";", index=False, lineterminator="\r\n").encode(encoding)
     assert rows(read_items(write("i.csv", content))) == rows(table)
     assert (f"read as {encoding}" in caplog.text) == encoding.startswith("cp")
+
+
+def test_a_few_accents_among_numbers_are_not_cyrillic(write):
+    text = "user,item\n" + "1,2\n" * 200 + "José,3\nMüller,4\n"
+    ratings = read_ratings(write("r.csv", text.encode("cp1252")))
+    assert ratings["user_id"].tail(2).tolist() == ["José", "Müller"]
 
 
 def test_a_given_encoding_is_obeyed(write):
@@ -120,7 +128,7 @@ def test_a_workbook(write):
     assert pd.Timestamp(items["Added"].iloc[0]) == pd.Timestamp("2024-01-02")
     with pytest.raises(ValueError, match=r"several sheets.*'a', 'b'"):
         read_items(write("i.xlsx", workbook(a=cells, b=cells)))
-    path = write("r.xlsx", workbook(a=[[1, 2, 4.5]]))
+    path = write("r.xlsx", workbook(a=[[1, "2", 4.5]]))
     assert rows(read_ratings(path, POSITIONS)) == [["1", "2", "4.5"]]
 
 
@@ -150,7 +158,7 @@ def test_no_header(write, separator):
     assert rows(ratings) == [["07", "21", "3", "900"], ["8", "22", "5", "901"]]
     with pytest.raises(ValueError, match=r"no header.*user_id=1"):
         read_ratings(path)
-    for position in 0, -1, 5:
+    for position in 0, 5:
         with pytest.raises(ValueError, match=f"no column '{position}'"):
             read_ratings(path, POSITIONS | {"item_id": position})
 
@@ -159,6 +167,11 @@ def test_double_colons_beside_other_separators(write):
     path = write("i.dat", '1::"Up", Again::A|B|C\n2::Item: Two::A|B|C\n')
     items = read_items(path, {"item_id": 1, "text": 2})
     assert items["text"].tolist() == ['"Up", Again', "Item: Two"]
+
+
+def test_a_row_is_not_taken_for_a_header(write):
+    users = read_users(write("u.csv", "1,NY\n2,ID\n3,TX"), {"user_id": 1})
+    assert users["user_id"].tolist() == ["1", "2", "3"]
 
 
 def test_a_header_is_never_read_as_a_row(write):

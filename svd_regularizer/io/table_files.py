@@ -146,6 +146,8 @@ def _read_json(file: InputFile) -> pd.DataFrame:
     index = pd.Index(lines, name=f"{file.path}, line")
     if len(records) == 1 and (rows := _rows_in(records[0])) is not None:
         records, index = rows, pd.RangeIndex(1, len(rows) + 1, name=f"{file.path}, record")
+    if not records:
+        raise ValueError(f"{file.path} is empty. It needs at least one object.")
     for place, record in zip(index, records, strict=True):
         if not isinstance(record, dict):
             raise ValueError(

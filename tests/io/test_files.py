@@ -154,6 +154,7 @@ def test_libraries_are_likes(write):
         ("r.csv", "1,2,5\n", r"r\.csv: ratings has no user_id column"),
         ("r.csv", "user,item\n1,1".encode("utf-16-le"), "line 1: .* pass its encoding"),
         ("r.csv", "", "is empty"),
+        ("r.json", "[]", "is empty"),
         ("r.csv", "user,item,vote\n1,2,0", "'vote' looks like one"),
         ("r.tsv", 'user\titem\n"1"\t"Run\n2\tx\n3\t12"\n', "line 2: a quoted cell"),
         ("r.tsv", 'user\titem\n"1"\t"a"\n"2"\t"Heat" too\n', "line 3: a quoted cell"),

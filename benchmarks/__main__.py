@@ -11,7 +11,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks import apart, em, fold_in, gibbs, growth, memory, plugin, recommenders, supervised
+from benchmarks import (
+    apart,
+    em,
+    fold_in,
+    gibbs,
+    growth,
+    memory,
+    plugin,
+    reading,
+    recommenders,
+    supervised,
+)
 from benchmarks.generated import generate
 from benchmarks.machine import measure_machine
 from benchmarks.timing import shown, table_of
@@ -71,6 +82,10 @@ class Benchmarks:
         file, _, name = (self._options.rival or "").rpartition(":")
         rival = runpy.run_path(file)[name] if file else None
         return table_of({"": recommenders.compare_recommenders(self._split, rival, self._rounds)}).T
+
+    def reading(self) -> pd.DataFrame:
+        """Reading CSV files, against pandas"""
+        return reading.compare_reading(self._rounds)
 
     def updates(self) -> pd.DataFrame:
         """Recall after add_items and add_ratings, against a refit's"""

@@ -29,13 +29,12 @@ app = typer.Typer(
 
 _ITEMS = typer.Option(
     exists=True,
-    help="A table (CSV, TSV, Parquet or JSON Lines) with item_id, text, and any of title, "
+    help="A table (CSV, Excel, Parquet or JSON) with item_id, text, and any of title, "
     "published, embedding and attributes; a Vowpal Wabbit, UCI or LDA-C file; or a folder of "
     "BigARTM batches.",
 )
 _RATINGS = typer.Option(
     exists=True,
-    dir_okay=False,
     help="A table with user_id, item_id and any of rating, timestamp, weight and event.",
 )
 ModelFile = Annotated[
@@ -43,7 +42,7 @@ ModelFile = Annotated[
 ]
 UsersFile = Annotated[
     Path | None,
-    typer.Option(exists=True, dir_okay=False, help="A table with user_id and any attributes."),
+    typer.Option(exists=True, help="A table with user_id and any attributes."),
 ]
 ColumnNames = Annotated[
     list[str] | None,
@@ -101,7 +100,7 @@ def fit(
     )
     model.set_params(event_weights=read_event_weights(event_weight), encoder=_encoder(encoder))
     if stop_words:
-        model.set_params(stop_words=" ".join(read_lines(stop_words)).split())
+        model.set_params(stop_words=" ".join(read_lines(stop_words, encoding)).split())
     live = model.fit(*data).model_
     model.model_ = replace(live, shared=replace(live.shared, file_columns=columns))
     _save(model, out)

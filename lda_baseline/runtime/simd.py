@@ -43,7 +43,7 @@ def address(
     Under `NUMBA_BOUNDSCHECK=1`, a vector must lie within the array.
     """
     whole = context.make_array(signature.args[array])(context, builder, arguments[array])
-    if config.BOUNDSCHECK and isinstance(to, ir.VectorType):
+    if getattr(config, "BOUNDSCHECK", None) and isinstance(to, ir.VectorType):
         last = builder.add(arguments[1], _OFFSET(to.count - 1))
         cgutils.do_boundscheck(context, builder, last, whole.nitems)
     return builder.bitcast(builder.gep(whole.data, [arguments[1]]), to.as_pointer())

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-_file = partial(Option, exists=True, dir_okay=False)
+_file = partial(Option, exists=True)
 _say = partial(typer.echo, err=True)
 
 EventWeightOptions = Annotated[
@@ -29,7 +29,7 @@ def read_event_weights(options: list[str] | None) -> dict[str, float] | None:
 
 def compare(
     data: Annotated[str | None, Option(help="A data set's name (citeulike-t) or folder.")] = None,
-    items: Annotated[Path | None, _file(dir_okay=True, help="Items, as for fit.")] = None,
+    items: Annotated[Path | None, _file(help="Items, as for fit.")] = None,
     ratings: Annotated[Path | None, _file(help="Ratings: user_id, item_id, maybe rating.")] = None,
     users: Annotated[Path | None, _file(help="Users: user_id and any attributes.")] = None,
     like_from: Annotated[float | None, Option(help="The lowest rating that is a like.")] = None,

@@ -45,7 +45,9 @@ class RecentCounts(HybridSignal):
         return cls(rates, evidence.factors.explicit is not None)
 
     def list_terms(self) -> list[Term]:
-        n_traits = len(self.decay_rates) * (len(_LIKES_THAT_TELL) + self.has_dislikes + self._is_timed)
+        n_traits = len(self.decay_rates) * (
+            len(_LIKES_THAT_TELL) + self.has_dislikes + self._is_timed
+        )
         priors = (_PRIOR / n_traits,) * n_traits
         return [Term(self.name, "popularity", "log_counts", priors, is_uniform=True)]
 

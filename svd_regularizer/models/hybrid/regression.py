@@ -103,7 +103,10 @@ class Regression:
         if not len(owners):
             return np.zeros(0, np.float32)
         found, by_chance = _agreement(self._items["attributes"][self.rated], targets)
-        return _share_of_signal(np.bincount(owners, found), np.bincount(owners, by_chance))[owners]
+        expected = np.bincount(owners, by_chance)
+        # An attribute of few levels can agree by luck, so it must pass chance by two deviations.
+        deviations = np.sqrt(2 * np.bincount(owners, by_chance**2) / targets.shape[1])
+        return _share_of_signal(np.bincount(owners, found), expected + 2 * deviations)[owners]
 
     def _dense_spreads(self, targets: np.ndarray) -> np.ndarray:
         items = self._items

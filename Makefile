@@ -11,7 +11,7 @@ KERNEL_TESTS := tests/engines tests/svd tests/lda/test_chain.py tests/lda/test_r
 	tests/lda/test_estimator.py tests/lda/test_many_topics.py tests/models/test_hybrid.py \
 	tests/models/test_validation.py tests/serving/test_listing.py
 
-.PHONY: help compare $(EXPERIMENTS) content notebooks test lint bench clean
+.PHONY: help compare $(EXPERIMENTS) content notebooks test test-lowest lint bench clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -45,6 +45,10 @@ test: .venv/has-bigartm .venv/has-test .venv/has-dask .venv/has-notebooks .venv-
 	@# Where BigARTM has no wheel there is nothing more to run.
 	if $(BIN)/pip show --quiet bigartm; then .venv-bigartm10/bin/pytest tests/bigartm; fi
 
+test-lowest: .venv-lowest/ready ## Run the tests on the lowest versions that pyproject.toml allows
+	@# Kernels that another Numba compiled must not replace those of the usual environment.
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/kernels .venv-lowest/bin/pytest $(ARGS)
+
 lint: .venv/has-lint ## Run ruff and mypy
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -54,7 +58,7 @@ bench: .venv/has-bigartm .venv/has-bench ## Time the product beside its peers; s
 	$(BIN)/python -m benchmarks $(OPTIONS)
 
 clean: ## Remove the environments
-	rm -rf .venv .venv-bigartm10
+	rm -rf .venv .venv-bigartm10 .venv-lowest
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -67,4 +71,12 @@ $(BIN)/python:
 .venv-bigartm10/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-bigartm10
 	.venv-bigartm10/bin/pip install --quiet --constraint constraints.txt --editable ".[bigartm10,test]"
+	@touch $@
+
+# pip cannot choose lowest versions, so uv does. Indirect dependencies get their newest, as for a user.
+.venv-lowest/ready: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-lowest
+	.venv-lowest/bin/pip install --quiet uv
+	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest/bin/python \
+		--resolution lowest-direct --editable ".[bigartm,test,dask,notebooks]"
 	@touch $@

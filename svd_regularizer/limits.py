@@ -1,14 +1,17 @@
 """Memory: refusing at once what cannot fit in it, and handing back what is free."""
 
 import ctypes
+import os
 import sys
-from pathlib import Path
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
 
 import psutil
 
 MOST_TOPICS = MOST_FACTORS = 4096
 MOST_EMPTY_ITEMS = 1_000_000  # that a file may claim to hold
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_OWN_CGROUPS = Path("/proc/self/cgroup")
+_CGROUP_ROOT = Path("/sys/fs/cgroup")
 
 
 def memory_limit() -> int:
@@ -18,9 +21,35 @@ def memory_limit() -> int:
         process = psutil.Process()
         if (cap := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
             limits.append(max(1, cap - process.memory_info().vms))
-        container = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
-        limits.append(int(container) if container.isdigit() else 0)
+        limits.extend(_cgroup_limits())
     return min(limit for limit in limits if limit > 0)
+
+
+def _cgroup_limits() -> Iterator[int]:
+    """Yield the memory limits of this process's control group and of the groups above it.
+
+    A container may see its own group as the root, which the walk upwards also reaches.
+    """
+    for line in _read_if_possible(_OWN_CGROUPS).splitlines():
+        _, controllers, path = line.split(":", 2)
+        if not controllers:  # cgroup v2
+            root, file_name = _CGROUP_ROOT, "memory.max"
+        elif "memory" in controllers.split(","):  # cgroup v1
+            root, file_name = _CGROUP_ROOT / controllers, "memory.limit_in_bytes"
+        else:
+            continue
+        group = PurePosixPath(path.lstrip("/"))
+        for folder in (group, *group.parents):
+            limit = _read_if_possible(root / folder / file_name)
+            if limit.isdigit():  # "max" means no limit
+                yield int(limit)
+
+
+def _read_if_possible(path: Path) -> str:
+    try:
+        return os.fsdecode(path.read_bytes()).strip()
+    except OSError:
+        return ""
 
 
 def release_freed_memory() -> None:

@@ -27,14 +27,25 @@ def jit(function: Callable[..., Any], inline: str = "never") -> Callable[..., An
     import numba  # slow to import, and code that only needs threads can do without it
 
     options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
-    # Without its runtime, Numba counts no references: that can take most of a kernel's time.
-    options |= {"inline": inline, "_nrt": False}
+    options |= {"inline": inline, **_without_reference_counts()}
     try:
         kernel, outlook = numba.njit(cache=True, **options)(function), _CACHED
     except RuntimeError:  # a read-only installation with no cache folder
         kernel, outlook = numba.njit(**options)(function), _NOT_CACHED
     _announcements()[kernel] = f"Compiling kernels, which takes some seconds. {outlook}"
     return kernel
+
+
+def _without_reference_counts() -> dict[str, bool]:
+    """Return the option that stops Numba counting references, or nothing if it has no such option.
+
+    Counting can take most of a kernel's time. The option is private, so any release may drop it.
+    """
+    try:
+        from numba.core.cpu import CPUTargetOptions
+    except ImportError:
+        return {}
+    return {"_nrt": False} if hasattr(CPUTargetOptions, "_nrt") else {}
 
 
 @cache
@@ -65,12 +76,19 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
 def thread_count(n_threads: int | None) -> int:
     """Return `n_threads`, or for None the number of CPUs that this process may use."""
     if n_threads is None:
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
+        affinity = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+        return _usable_cpus(len(affinity))
     if not isinstance(n_threads, Integral) or n_threads < 1:
         raise ValueError(f"n_threads must be a positive integer or None; got {n_threads!r}.")
     return int(n_threads)
+
+
+@cache
+def _usable_cpus(affinity_size: int) -> int:
+    """Count CPUs within a container's quota. It reads files, so only a new affinity repeats it."""
+    import joblib  # slow to import, and one user's list can do without it
+
+    return int(joblib.cpu_count())
 
 
 def map_in_threads(

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import lda_baseline
+from lda_baseline.draws import draw
 from lda_baseline.runtime.compiled import map_in_threads
 
 DRAW = "from lda_baseline.draws import draw; import numpy; print(draw(numpy.ones(4), 0.6))"
@@ -51,11 +52,59 @@ weigh_terms(np.ones(({n_scores}, 16), "f"), rows, rows, weights, weights, np.emp
     assert ("IndexError" in run.stderr, run.returncode) == (n_scores == 3, n_scores == 3)
 
 
+def test_kernels_run_on_a_numba_without_its_private_option(tmp_path):
+    program = f"""
+import numba, numpy
+from numba.core.cpu import CPUTargetOptions
+for options in CPUTargetOptions.__mro__:
+    if "_nrt" in vars(options):
+        del options._nrt
+try:
+    numba.njit(_nrt=False)(lambda: 0)()
+except KeyError:
+    print("refused")
+{DRAW}
+from svd_regularizer.models.hybrid.kernels import weigh_terms
+rows, ones, total = numpy.arange(2, dtype="u4"), numpy.ones((2, 16), "f"), numpy.zeros(2, "f")
+weigh_terms(ones, rows, rows, ones, ones, total)
+print(total.all())
+"""
+    run = python(program, tmp_path, NUMBA_CACHE_DIR=str(tmp_path))
+    assert run.stdout.split() == ["refused", "2", "True"], run.stderr
+
+
+def test_this_numba_still_counts_no_references():
+    assert draw.targetoptions["_nrt"] is False
+
+
+def test_the_default_thread_count_obeys_joblibs_limits(tmp_path):
+    # joblib treats this variable as it does a container's quota, which a test cannot set.
+    program = "from lda_baseline.runtime.compiled import thread_count; print(thread_count(None))"
+    assert python(program, tmp_path, LOKY_MAX_CPU_COUNT="1").stdout == "1\n"
+
+
+@linux_only
+def test_cpus_are_counted_again_only_when_the_affinity_changes(tmp_path):
+    program = """
+import joblib, os
+from lda_baseline.runtime.compiled import thread_count
+cpus = os.sched_getaffinity(0)
+os.sched_setaffinity(0, [min(cpus)])
+assert thread_count(None) == 1
+os.sched_setaffinity(0, cpus)
+assert thread_count(None) == joblib.cpu_count()
+del joblib.cpu_count
+thread_count(None)
+"""
+    run = python(program, tmp_path)
+    assert run.returncode == 0, run.stderr
+
+
 def test_the_recommend_command_imports_no_compiler():
     program = """
 import atexit, sys
 from svd_regularizer.cli import main
-atexit.register(lambda: print({"numba", "sklearn", "matplotlib"} & set(sys.modules)))
+atexit.register(lambda: print({"joblib", "numba", "sklearn", "matplotlib"} & set(sys.modules)))
 sys.argv[1:] = "recommend", "fixtures/format-3-default.npz", "--user", "reader-0"
 main()
 """

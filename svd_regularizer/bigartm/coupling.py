@@ -1,7 +1,7 @@
 """The SVD's turn around each BigARTM pass."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -32,31 +32,60 @@ class Coupling:
         self._phi_reader = PhiReader()
         self._corpus: Corpus | None = None
         self._vocabulary: np.ndarray | None = None
-        self._shape: tuple[list[str], dict[str, float]] | None = None
+        self._class_weights: dict[str, float] = {}
+        self._topic_names: list[str] | None = None
+        # BigARTM caches a batch's θ until it is fitted again, even if the topics are replaced.
+        self._is_cache_current: dict[str, bool] = {}
+        self._has_stepped = False
+
+    def lacks_topics_to_pull(self, master: Any, batch_names: Sequence[str]) -> bool:
+        """Whether a pull is wanted, but the method has yet to see the topics of a pass."""
+        with self._threads(master):
+            self._follow(master, batch_names)
+        return self.settings.tau != 0 and not self._has_stepped
+
+    def _threads(self, master: Any) -> AbstractContextManager[None]:
+        n_processors = master._config.num_processors  # to BigARTM, 0 or less means every CPU
+        return using_threads(self.settings.n_threads or max(n_processors, 0) or None)
 
     @contextmanager
     def around_pass(
         self, master: Any, name: str, batch_names: Sequence[str], *, online: bool
     ) -> Iterator[None]:
         """Refresh the SVD and `s`, apply them during the block, then take the new topics."""
-        n_threads = self.settings.n_threads or master._config.num_processors or None
-        with using_threads(n_threads):
+        with self._threads(master):
             self._follow(master, batch_names)
             assert self.method is not None
             multiplier = self.method.step(lambda: self.topics)
+            self._has_stepped = True
+            if online and self._phi_reader.topic_names != self._topic_names:
+                multiplier = None  # the first update gives a loaded φ the model's own topics
+            self._is_cache_current |= dict.fromkeys(batch_names, True)
+            can_use_cache = not online and all(self._is_cache_current.values())
             # Only the paper's method needs BigARTM's very θ, which is slower to cache than to redo.
-            from_cache = not online and self.settings.method == "paper"
+            from_cache = can_use_cache and self.settings.method == "paper"
             with self._exchange.applying(master, name, multiplier, from_cache):
                 yield
-                phi = self._phi_reader.read(master)
-                if self._phi_reader.vocabulary is not self._vocabulary:
-                    return  # the model was given other words; the next pass starts the method again
-                if from_cache:
-                    self._keep(phi, phi, cached=self._exchange.read_theta(master))
-                elif online:  # φ changed as the pass went, so its θ belongs to no one φ
-                    self._keep(phi, phi)
-                else:
-                    self._keep(phi, self._phi, master._config.num_document_passes, multiplier)
+                self._take_topics(master, multiplier, online=online, from_cache=from_cache)
+
+    def _take_topics(
+        self, master: Any, multiplier: np.ndarray | None, *, online: bool, from_cache: bool
+    ) -> None:
+        """Keep the `φ` of the pass that has just ended, and the means to get its `θ`."""
+        reader = self._phi_reader
+        names_before = reader.topic_names
+        phi = reader.read(master)
+        if reader.vocabulary is not self._vocabulary or reader.topic_names != names_before:
+            # A pass gives φ the shape of n_wt, which `reshape` or `load` may have made different.
+            assert self._corpus is not None
+            self._start(self._corpus, self._class_weights, phi)
+            self.forget_model()
+        elif from_cache and (cached := self._exchange.read_theta(master, reader.topic_names)):
+            self._keep(phi, phi, cached=cached)
+        elif online:  # φ changed as the pass went, so its θ belongs to no one φ
+            self._keep(phi, phi)
+        else:
+            self._keep(phi, self._phi, master._config.num_document_passes, multiplier)
 
     @cached_property
     def topics(self) -> Topics:
@@ -90,20 +119,40 @@ class Coupling:
     def forget_model(self) -> None:
         """Start the method again at the next pass, as the model's topics have been replaced."""
         self._corpus = None
+        self._distrust_cache()
+
+    def doubt_model(self) -> None:
+        """Start the method again at the next pass, unless the model has the topics last seen."""
+        self._topic_names = None
+
+    def _distrust_cache(self) -> None:
+        self._is_cache_current = dict.fromkeys(self._is_cache_current, False)
 
     def _follow(self, master: Any, batch_names: Sequence[str]) -> None:
         """Start the method, or start it again if documents, words, weights or topics changed."""
         config, corpus = master._config, self._source.corpus_for(batch_names)
         class_weights = dict(zip(config.class_id, config.class_weight, strict=True))
-        shape = list(config.topic_name), class_weights
-        reader = self._phi_reader
-        if (
-            corpus is self._corpus
-            and shape == self._shape
-            and reader.vocabulary is self._vocabulary
-        ):
+        topic_names = list(config.topic_name)
+        if self._has_inputs(corpus, class_weights) and topic_names == self._topic_names:
             return
-        phi = reader.read(master)
+        if topic_names != self._topic_names:
+            self._distrust_cache()
+        phi = self._phi_reader.read(master)
+        # Topics that only changed their names are still the ones that the method was trained on.
+        if not (self._has_inputs(corpus, class_weights) and np.array_equal(phi, self._phi)):
+            self._start(corpus, class_weights, phi)
+        self._topic_names = topic_names
+
+    def _has_inputs(self, corpus: Corpus, class_weights: dict[str, float]) -> bool:
+        """Whether the method was started on these, and on the words last read from the model."""
+        return (
+            corpus is self._corpus
+            and class_weights == self._class_weights
+            and self._phi_reader.vocabulary is self._vocabulary
+        )
+
+    def _start(self, corpus: Corpus, class_weights: dict[str, float], phi: np.ndarray) -> None:
+        reader = self._phi_reader
         rated_ids = self._tables.ratings["item_id"]
         counted = as_the_model_counts(
             corpus, reader.vocabulary, reader.modalities, class_weights, rated_ids
@@ -114,4 +163,5 @@ class Coupling:
         self._counts = data.corpus.counts
         self.method = start_method(data, phi.shape[1], self.settings, None)
         self._keep(phi, phi)
-        self._corpus, self._shape, self._vocabulary = corpus, shape, reader.vocabulary
+        self._corpus, self._vocabulary = corpus, reader.vocabulary
+        self._class_weights, self._has_stepped = class_weights, False

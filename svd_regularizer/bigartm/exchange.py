@@ -13,8 +13,8 @@ from svd_regularizer.io import wire
 from svd_regularizer.io.wire import BYTES, Fields
 
 # Field numbers in BigARTM's messages.proto.
-_PHI_TOKEN, _PHI_CLASS_ID = 4, 6
-_THETA_TITLE = 6
+_PHI_TOPIC, _PHI_TOKEN, _PHI_CLASS_ID = 3, 4, 6
+_THETA_TOPIC, _THETA_TITLE = 4, 6
 _MASTER_REGULARIZER, _REGULARIZER_CONFIG = 5, 3
 _CONFIG_TITLE, _CONFIG_ROW = 4, 5
 
@@ -23,22 +23,32 @@ _MAX_MESSAGE_BYTES = 2**31 - 1
 
 
 class PhiReader:
-    """Reads `φ`, and decodes its words only when they have changed."""
+    """Reads `φ`, and keeps the same `vocabulary` object for as long as the words are the same."""
 
     def __init__(self) -> None:
         self._header = b""
         self.vocabulary = self.modalities = np.array([], dtype=object)
+        # A loaded φ brings its own topics, whatever the model's settings say.
+        self.topic_names: list[str] = []
 
     def read(self, master: Any) -> np.ndarray:
         arguments = artm.messages.GetTopicModelArgs(model_name=master._config.pwt_name)
         header = request(master, "ArtmRequestTopicModelExternal", arguments)
         if header != self._header:
             fields, self._header = Fields.of(header), header
-            self.vocabulary, self.modalities = (
-                np.array(fields.select(field, BYTES).strings(), dtype=object)
-                for field in (_PHI_TOKEN, _PHI_CLASS_ID)
+            self.topic_names, words, modalities = (
+                fields.select(field, BYTES).strings()
+                for field in (_PHI_TOPIC, _PHI_TOKEN, _PHI_CLASS_ID)
             )
-        phi = fetch_matrix(master, (len(self.vocabulary), len(master._config.topic_name)))
+            if words != self.vocabulary.tolist() or modalities != self.modalities.tolist():
+                self.vocabulary = np.array(words, dtype=object)
+                self.modalities = np.array(modalities, dtype=object)
+        phi = fetch_matrix(master, (len(self.vocabulary), len(self.topic_names)))
+        if not phi.size:
+            raise ValueError(
+                "BigARTM's phi is empty. fit_online drops loaded topics that are not among the "
+                "model's topic_names, so make the model with the names that were saved."
+            )
         if not np.isfinite(phi).all():
             raise FloatingPointError(
                 "BigARTM's phi holds NaN. Check the weights in the batches and the tau of every "
@@ -56,19 +66,32 @@ class DocumentExchange:
         self._nesting: list[tuple[bytes, int]] = []
         self._pulled_titles = b""
         self._header, self._rows = b"", np.array([], int)
+        self._cached_topics: list[str] = []
 
-    def read_theta(self, master: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Return the rows that BigARTM's cache holds exactly once, and their `θ`."""
+    def read_theta(
+        self, master: Any, topic_names: list[str]
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """Return the rows that BigARTM's cache holds once, and their `θ`.
+
+        Return None if the cache holds other topics than these.
+        """
         arguments = artm.messages.GetThetaMatrixArgs()
-        header = request(master, "ArtmRequestThetaMatrixExternal", arguments)
+        try:
+            header = request(master, "ArtmRequestThetaMatrixExternal", arguments)
+        except artm.wrapper.exceptions.InternalError:  # some batches were cached under other topics
+            return None
         if header != self._header:
-            cached = pd.Index(Fields.of(header).select(_THETA_TITLE, BYTES).strings(), dtype=object)
+            fields = Fields.of(header)
+            self._cached_topics = fields.select(_THETA_TOPIC, BYTES).strings()
+            cached = pd.Index(fields.select(_THETA_TITLE, BYTES).strings(), dtype=object)
             # A title cached twice comes from two sets of batches, and either copy may be stale.
             self._rows = np.where(
                 cached.duplicated(keep=False), -1, self._titles.get_indexer(cached)
             )
             self._header = header
-        theta = fetch_matrix(master, (len(self._rows), len(master._config.topic_name)))
+        theta = fetch_matrix(master, (len(self._rows), len(self._cached_topics)))
+        if self._cached_topics != topic_names:
+            return None
         usable = (self._rows >= 0) & (theta.sum(axis=1) > 0.5)  # sparsing can zero a whole row
         return (self._rows, theta) if usable.all() else (self._rows[usable], theta[usable])
 

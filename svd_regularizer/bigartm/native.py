@@ -1,6 +1,9 @@
 """Importing BigARTM, and calling its C library with bytes that are already encoded."""
 
+import copy
 import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -22,6 +25,16 @@ def log_to_standard_error() -> None:
     """Stop BigARTM from writing log files into the working folder. Its errors still show."""
     config = artm.messages.ConfigureLoggingArgs(logtostderr=True, minloglevel=2)
     artm.wrapper.LibArtm(logging_config=config)
+
+
+@contextmanager
+def spare_copy(master: Any) -> Iterator[Any]:
+    """Yield a copy of a model's master component, with matrices, caches and scores of its own."""
+    spare = copy.deepcopy(master)
+    try:
+        yield spare
+    finally:
+        master._lib.ArtmDisposeMasterComponent(spare.master_id)
 
 
 def call(master: Any, function: str, message: bytes | np.ndarray) -> int:

@@ -7,16 +7,14 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import wraps
-from itertools import pairwise
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from svd_regularizer.bigartm.coupling import Coupling
 from svd_regularizer.bigartm.documents import DocumentSource
 from svd_regularizer.bigartm.exchange import find_regularizer
-from svd_regularizer.bigartm.native import artm
+from svd_regularizer.bigartm.native import artm, spare_copy
 from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.data.embeddings import Encoder
 from svd_regularizer.data.events import EventWeights
@@ -25,14 +23,17 @@ from svd_regularizer.data.tables import standard_columns
 from svd_regularizer.models.settings import Settings, Tau
 from svd_regularizer.serving.recommender import Recommender
 
-_REFRESHES_PER_ONLINE_PASS = 4
+
+def _absent_title() -> str:
+    """Return a title that no document has. It also tells regularizers' configs apart."""
+    return f"svd-regularizer {uuid.uuid4()}"
 
 
 class SVDRegularizer(artm.SmoothSparseThetaRegularizer):
     """Pulls each rated document's topics towards what explains its ratings.
 
-    Add it to an `artm.ARTM` like any stock regularizer. Before each pass of `fit_offline`, and
-    up to four times within `fit_online`, it trains the SVD and computes every `s_a`.
+    Add it to an `artm.ARTM` like any stock regularizer. Before each pass of `fit_offline` and
+    each call of `fit_online`, it trains the SVD and computes every `s_a`.
 
     Parameters
     ----------
@@ -80,7 +81,7 @@ class SVDRegularizer(artm.SmoothSparseThetaRegularizer):
         self._coupling = coupling
         self._attached_master: Any = None
         # At rest it names one document that does not exist, and so does nothing.
-        super().__init__(name=name, doc_titles=[f"svd-regularizer {uuid.uuid4()}"])
+        super().__init__(name=name, tau=coupling.settings.tau, doc_titles=[_absent_title()])
         self._config.item_topic_multiplier.add().value.append(0)
 
     @property
@@ -96,6 +97,8 @@ class SVDRegularizer(artm.SmoothSparseThetaRegularizer):
         self._coupling.settings = replace(self._coupling.settings, tau=tau)
         if self._coupling.method is not None:
             self._coupling.method.set_tau(tau)
+
+    _tau = tau  # where a stock regularizer keeps τ, which TopicNet sets directly
 
     def recommender(self) -> Recommender:
         """Return a recommender for the topics of the last pass. It does not need BigARTM."""
@@ -124,24 +127,39 @@ class SVDRegularizer(artm.SmoothSparseThetaRegularizer):
     @_master.setter
     def _master(self, master: Any) -> None:
         """`regularizers.add` assigns this, which is our one chance to join the model's passes."""
-        if master is None or master is self._attached_master:
+        if master is None:
             return
-        rival: Any = getattr(master, "_svd_regularizer", None)
-        if self._attached_master is not None or (rival is not None and rival._is_in_use()):
+        if refusal := self._reason_to_refuse(master):
             master._config.regularizer_config.remove(find_regularizer(master._config, self.name))
-            raise ValueError(
+            raise ValueError(refusal)
+        self._join(master)
+        self._coupling.doubt_model()
+
+    def _reason_to_refuse(self, master: Any) -> str | None:
+        if self._master is not None and self._master is not master:
+            return (
                 f"The regularizer {self.name!r} already belongs to another model. Make a new "
                 "SVDRegularizer for each model, or clone the model."
-                if self._attached_master is not None
-                else f"The model already has the SVDRegularizer {rival.name!r} and takes only one. "
+            )
+        rival: Any = getattr(master, "_svd_regularizer", self)
+        if rival is not self and rival._is_in_use():
+            return (
+                f"The model already has the SVDRegularizer {rival.name!r} and takes only one. "
                 "Put all the ratings in one table, or replace it by name with overwrite=True."
             )
-        self._attached_master, master._svd_regularizer = master, self
+        return None
+
+    def _join(self, master: Any) -> None:
+        master._svd_regularizer = self
+        if master is self._attached_master:
+            return
+        self._attached_master = master
         self._intercept("fit_offline", self._fit_offline)
         self._intercept("fit_online", self._fit_online)
         self._intercept("export_score_tracker", self._warn_about_dump)
         self._intercept("initialize_model", self._start_again)
         self._intercept("import_model", self._start_again)
+        self._intercept("reconfigure_regularizer", self._take_tau)
 
     def _is_in_use(self) -> bool:
         """Whether the model still has this regularizer, and not another under its name."""
@@ -164,6 +182,13 @@ class SVDRegularizer(artm.SmoothSparseThetaRegularizer):
         replace_phi(**call)
         self._coupling.forget_model()
 
+    def _take_tau(self, reconfigure: Callable[..., None], **call: Any) -> None:
+        # A call that brings a config comes from `regularizers.add`, and replaces the regularizer.
+        is_for_us = call["name"] == self.name and call.get("config") is None
+        if is_for_us and call.get("tau") is not None:
+            self.tau = call["tau"]
+        reconfigure(**call)
+
     def _fit_offline(self, fit: Callable[..., None], **call: Any) -> None:
         names = call.get("batch_filenames") or []
         for _ in range(call.get("num_collection_passes") or 1):
@@ -171,22 +196,17 @@ class SVDRegularizer(artm.SmoothSparseThetaRegularizer):
                 fit(**{**call, "num_collection_passes": 1})
 
     def _fit_online(self, fit: Callable[..., None], **call: Any) -> None:
-        """Run the updates in a few stretches, so that even a single call sees a trained SVD."""
-        names, ends = call["batch_filenames"], [0, *call["update_after"]]
-        cuts = np.linspace(0, len(ends) - 1, _REFRESHES_PER_ONLINE_PASS + 1).astype(int)
-        if call.get("asynchronous"):  # its updates overlap, so cutting them would change them
-            cuts = cuts[[0, -1]]
-        for first, last in pairwise(np.unique(cuts).tolist()):
-            batches = slice(ends[first], ends[last])
-            stretch = {
-                "batch_filenames": names[batches],
-                "batch_weights": call["batch_weights"][batches],
-                "update_after": [end - ends[first] for end in ends[first + 1 : last + 1]],
-                "apply_weight": call["apply_weight"][first:last],
-                "decay_weight": call["decay_weight"][first:last],
-            }
-            with self._coupling.around_pass(self._master, self.name, names, online=True):
-                fit(**{**call, **stretch})
+        """Leave the call whole: BigARTM clears its scores each time that one starts."""
+        coupling, names = self._coupling, call["batch_filenames"]
+        if coupling.lacks_topics_to_pull(self._master, names):
+            # A copy goes first to show the SVD the topics, so that even a single call is pulled.
+            with (
+                spare_copy(self._master) as spare,
+                coupling.around_pass(spare, self.name, names, online=True),
+            ):
+                spare.fit_online(**call)
+        with coupling.around_pass(self._master, self.name, names, online=True):
+            fit(**call)
 
     def _warn_about_dump(self, export: Callable[..., None], **call: Any) -> None:
         # dump_artm_model starts with this call, and has no room for a regularizer's own state.
@@ -202,7 +222,10 @@ class SVDRegularizer(artm.SmoothSparseThetaRegularizer):
         """Join the copy of the model if there is one, as in `clone`; else belong to no model."""
         twin = memo[id(self)] = object.__new__(type(self))
         twin.__dict__ = copy.deepcopy({**vars(self), "_attached_master": None}, memo)
-        twin._master = memo.get(id(self._master)) if self._master is not None else None
-        if twin._master is not None:
-            twin._master.reconfigure()  # a native clone starts with no regularizers, stock or not
+        master = memo.get(id(self._master)) if self._master is not None else None
+        if master is None:  # with a config of its own, it can replace the original by name
+            twin._config.item_title[:] = [_absent_title()]
+        else:
+            twin._join(master)
+            master.reconfigure()  # a native clone starts with no regularizers, stock or not
         return twin

@@ -1,6 +1,6 @@
 import pytest
 
-from svd_regularizer import write_batches
+from svd_regularizer import SVDRegularizer, write_batches
 from svd_regularizer.bigartm.native import artm, log_to_standard_error
 
 
@@ -30,3 +30,11 @@ def new_model(batches):
     yield make
     for model in models:
         model.dispose()
+
+
+@pytest.fixture(params=["default", "paper"])
+def new_svd(request, demo):
+    def make(ratings=demo.ratings, tau=5, **settings):
+        return SVDRegularizer(ratings, name="svd", tau=tau, method=request.param, **settings)
+
+    return make

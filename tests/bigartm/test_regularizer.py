@@ -11,29 +11,7 @@ from sklearn.metrics import roc_auc_score
 from svd_regularizer import Corpus, SVDRegularizer, load, write_batches
 from svd_regularizer.bigartm.native import artm
 from tests import naive
-
-METHODS = ["default", "paper"]
-
-
-@pytest.fixture(params=METHODS)
-def new_svd(request, demo):
-    def make(ratings=demo.ratings, tau=5, **settings):
-        return SVDRegularizer(ratings, name="svd", tau=tau, method=request.param, **settings)
-
-    return make
-
-
-def fitted(model, batches, n_passes=9):
-    model.fit_offline(batches, num_collection_passes=n_passes)
-    return model
-
-
-def phi(model):
-    return model.get_phi().to_numpy()
-
-
-def differ(one, other):
-    return np.abs(phi(one) - phi(other)).max() > 1e-4
+from tests.bigartm.models import differ, fitted, phi, read_messages
 
 
 def test_it_reaches_the_fixed_point_of_the_papers_step(new_model, tmp_path):
@@ -207,7 +185,7 @@ def test_untitled_documents_match_integer_ids(demo, new_model, new_svd, tmp_path
 
 
 def test_batches_in_memory_need_the_corpus(new_model, new_svd, batches):
-    messages = [artm.messages.Batch.FromString(Path(n).read_bytes()) for n in batches.batches_ids]
+    messages = read_messages(batches)
 
     def fit_in_memory(svd):
         model = new_model(svd)

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from svd_regularizer.data.clock import Clock
@@ -91,6 +91,7 @@ SPELLINGS = [
 
 
 @given(st.lists(tags, min_size=1, max_size=5), st.sampled_from(SPELLINGS))
+@example([["é", "children's"]], json.dumps)
 def test_tags_read_alike_however_they_are_written(cells, spell):
     cells = cells * 2
     table = pd.DataFrame({"item_id": range(len(cells)), "genre": pd.Series(map(spell, cells))})

@@ -12,7 +12,7 @@ from svd_regularizer.data.interactions import History
 from svd_regularizer.data.rows import Rows, Selection
 from svd_regularizer.data.sparse import distinct
 from svd_regularizer.models.terms import Term, UserSide
-from svd_regularizer.models.weights import Weights, knot_rows, situations
+from svd_regularizer.models.weights import ITEM_KNOTS, Weights, situations
 from svd_regularizer.svd.algebra import Pairs
 
 
@@ -20,6 +20,11 @@ from svd_regularizer.svd.algebra import Pairs
 class Formula:
     terms: list[Term]
     weights: Weights
+    count: str = "n_fitted"  # the items' row that says how many ratings their weights go by
+
+    def knot_rows(self, items: Rows) -> np.ndarray:
+        """Return each item's row of `knot_shares`."""
+        return np.minimum(items[self.count], ITEM_KNOTS[-1])
 
     def flags(self, name: str) -> np.ndarray:
         """Return a setting of the terms for each column of the weights."""
@@ -54,7 +59,7 @@ class Query:
         ]
 
     def item_weights(self, items: Rows) -> np.ndarray:
-        return self.formula.weights.item_table.take(knot_rows(items["n_fitted"]), axis=0)
+        return self.formula.weights.item_table.take(self.formula.knot_rows(items), axis=0)
 
     def scores(self, items: Rows) -> np.ndarray:
         """Return items × users."""

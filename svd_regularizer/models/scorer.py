@@ -28,7 +28,10 @@ class Scorer:
         """`weights` are those of `lists` and of `likes`. By default they are the priors."""
         terms = terms_of(signals)
         self.signals = signals
-        self.lists, self.likes = map(Formula, terms, weights or map(Weights.prior, terms))
+        list_weights, like_weights = weights or map(Weights.prior, terms)
+        # A list goes by the ratings at the fit, so that a like never takes a term's weight away.
+        self.lists = Formula(terms[0], list_weights, "n_fitted")
+        self.likes = Formula(terms[1], like_weights, "n_ratings")
 
     def describe(self, items: dict[str, Matrix]) -> Rows:
         found: dict[str, Matrix] = {}

@@ -11,7 +11,7 @@ from svd_regularizer.data.interactions import History
 from svd_regularizer.data.saved import Saved
 from svd_regularizer.models.terms import Term
 
-# The item's factor is a broken line in the log of the ratings that the fit had for it.
+# The item's factor is a broken line in the log of its number of ratings.
 ITEM_KNOTS = np.array([0, 2, 16, 128])
 # The user's factor may change between each two of these lengths of history.
 _HISTORY_LENGTHS = np.array([0, 1, 8, 64, 512])
@@ -25,11 +25,6 @@ def knot_shares() -> np.ndarray:
     n_ratings = np.log1p(np.arange(ITEM_KNOTS[-1] + 1))
     lines = [np.interp(n_ratings, np.log1p(ITEM_KNOTS), peak) for peak in np.eye(len(ITEM_KNOTS))]
     return np.stack(lines, axis=1)
-
-
-def knot_rows(n_fitted: np.ndarray) -> np.ndarray:
-    """Return each item's row of `knot_shares`."""
-    return np.minimum(n_fitted, ITEM_KNOTS[-1])
 
 
 def situations(history: History, clock: Clock) -> np.ndarray:
@@ -56,7 +51,7 @@ class Weights:
 
     @cached_property
     def item_table(self) -> np.ndarray:
-        """The item's factors at each of `knot_rows`."""
+        """The item's factors for each row of `knot_shares`."""
         return (knot_shares() @ self.by_item).astype(np.float32)
 
     def for_users(self, situations: np.ndarray) -> np.ndarray:

@@ -53,15 +53,6 @@ def test_no_like_lowers_an_items_score(rng, is_timed):
             assert among_its_group.min() > (0 if item and not fan else -0.1)
 
 
-def test_traffic_that_brings_no_like_lowers_a_new_item(rng):
-    items, likes = catalogue(402, rng), likes_in_group(1800, 400, 15, rng)
-    likes = likes[rng.random(len(likes)) < rng.random(400)[likes["item_id"]] ** 2]  # some are duds
-    model = small().fit(items[:400], likes[:4500]).add_items(items[400:401])
-    model.add_ratings(likes[4500:]).add_items(items[400:401].assign(item_id=401))
-    passed_over, fresh = scores_of(model, 0, [400, 401])
-    assert fresh > passed_over + 0.3
-
-
 @pytest.mark.parametrize("estimator", [SVDARTM, SVDLDA])
 def test_unwanted_items_stay_out_unless_a_date_says_that_they_are_new(rng, estimator, caplog):
     items, likes = catalogue(500, rng), likes_in_group(400, 400, 12, rng)

@@ -14,7 +14,6 @@ from tests.worlds import (
     babble,
     catalogue,
     likes_in_group,
-    news,
     pairs,
     share_in_group,
     small,
@@ -23,13 +22,13 @@ from tests.worlds import (
 
 
 def age(rng):
-    """Of two unread copies of a text, today's is the one to show."""
-    items, likes = news(rng)
-    copies = pd.concat([items[:50]] * 2).assign(item_id=range(1000, 1100))
-    copies["published"] = np.repeat([100 * DAY, 300 * DAY], 50)
-    model = small().fit(items, likes).add_items(copies)
-    scores = model.recommend(stranger(model), 100, copies["item_id"]).set_index("item_id")["score"]
-    return (scores[range(1050, 1100)].to_numpy() > scores[range(1000, 1050)].to_numpy() + 1).mean()
+    """Of two unread copies of a text, the one that much traffic has passed by is the worse bet."""
+    items, likes = catalogue(450, rng), likes_in_group(1800, 400, 15, rng)
+    likes = likes[rng.random(len(likes)) < rng.random(400)[likes["item_id"]] ** 2]  # some are duds
+    model = small().fit(items[:400], likes[:4500]).add_items(items[400:]).add_ratings(likes[4500:])
+    model.add_items(items[400:].assign(item_id=range(450, 500)))
+    scores = model.recommend(0, 100, range(400, 500)).sort_values("item_id")["score"].to_numpy()
+    return (scores[50:] > scores[:50] + 0.3).mean()
 
 
 def recent_counts(rng):

@@ -32,7 +32,7 @@ def test_random_splits_hide_other_items_each(demo):
     splits = validation_splits(data, 4, np.random.default_rng(0))
     is_late = [data.interactions.keep(s.steps == 0).looks.sum(axis=0) == 0 for s in splits]
     assert len(splits) == 4
-    assert all(0.12 < late.mean() < 0.26 for late in is_late)
+    assert np.mean(is_late) == pytest.approx(0.25 * 0.75, abs=0.03)  # a quarter of them keep some
     assert (np.sum(is_late, axis=0) > 1).mean() < 0.02
 
 

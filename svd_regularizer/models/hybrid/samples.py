@@ -10,7 +10,6 @@ from svd_regularizer.data.rows import Selection
 from svd_regularizer.models.hybrid.rehearsal import Moment
 from svd_regularizer.models.hybrid.signals.age import births
 from svd_regularizer.models.query import Formula, Query
-from svd_regularizer.models.weights import knot_rows
 
 # A user's list is judged among some candidates, drawn from a pool that many users share.
 _POOL, _CANDIDATES, _MOST_LIKES = 2048, 96, 16
@@ -97,7 +96,7 @@ def _list_sample(
     values = query.values_at(owners, items.ravel(), moment.items).reshape(*items.shape, -1)
     targets, knots = (
         np.take_along_axis(shares, chosen, 1),
-        knot_rows(moment.items["n_fitted"][items]),
+        formula.knot_rows(Selection(moment.items, items)),
     )
     return Sample(values, knots, query.situations, targets, offsets + pool_offsets[chosen])
 
@@ -139,10 +138,13 @@ def pair_samples(
 
     def sample(block: np.ndarray) -> Sample:
         query, pairs = Query(formula, moment.history(block), moment.clock), np.isin(users, block)
-        owners, knots = block.searchsorted(users[pairs]), moment.items["n_fitted"][items[pairs]]
+        owners, knots = (
+            block.searchsorted(users[pairs]),
+            formula.knot_rows(Selection(moment.items, items[pairs])),
+        )
         values, targets = query.values_at(owners, items[pairs], moment.items), is_like[pairs, None]
         situations, offsets = query.situations[owners], np.zeros(targets.shape)
-        return Sample(values[:, None], knot_rows(knots)[:, None], situations, targets, offsets)
+        return Sample(values[:, None], knots[:, None], situations, targets, offsets)
 
     return map_tasks(sample, _blocks(np.unique(users), _USERS_PER_PAIR_TASK))
 

@@ -128,7 +128,10 @@ def _minimise(formula: Formula, losses: list[Loss], start: Weights) -> Weights:
     steps = np.diff(np.eye(n_knots), axis=0)
     precision = np.eye(n_knots) / (n_knots * _SPREAD**2) + steps.T @ steps / _STEP_SPREAD**2
     # A large prior marks a term of small values, whose weight is as uncertain as it is large.
-    sizes = np.maximum(1, np.abs(prior.by_item[0]) / (2 * _SPREAD))
+    # A signed term is an intercept: a base rate far from even is no less sure, in any situation.
+    is_signed, magnitudes = formula.flags("is_signed"), np.abs(prior.by_item[0])
+    sizes = np.where(is_signed, 1, np.maximum(1, magnitudes / (2 * _SPREAD)))
+    user_spreads = _SITUATION_SPREAD / np.where(is_signed, np.maximum(1, magnitudes), 1)
 
     is_uniform = formula.flags("is_uniform")
 
@@ -140,7 +143,7 @@ def _minimise(formula: Formula, losses: list[Loss], start: Weights) -> Weights:
     curvatures = map_tasks(lambda loss: loss.curvatures(start), losses)
     by_knot, by_situation = (np.sum(parts, axis=0) for parts in zip(*curvatures, strict=True))
     by_knot = tied(by_knot + precision.diagonal()[:, None] / sizes**2)
-    errors = np.vstack([by_knot, by_situation + _SITUATION_SPREAD**-2]) ** -0.5
+    errors = np.vstack([by_knot, by_situation + user_spreads**-2]) ** -0.5
 
     def weights_at(parameters: np.ndarray) -> Weights:
         moves = parameters.reshape(errors.shape) * errors
@@ -151,14 +154,14 @@ def _minimise(formula: Formula, losses: list[Loss], start: Weights) -> Weights:
         results = map_tasks(lambda loss: loss.at(weights), losses)
         loss, item_slopes, user_slopes = (sum(parts) for parts in zip(*results, strict=True))
         moves = weights.by_item - prior.by_item
-        item_pull, user_pull = precision @ moves / sizes**2, weights.by_user / _SITUATION_SPREAD**2
+        item_pull, user_pull = precision @ moves / sizes**2, weights.by_user / user_spreads**2
         loss += (np.vdot(moves, item_pull) + np.vdot(weights.by_user, user_pull)) / 2
         return loss, (
             np.vstack([tied(item_slopes + item_pull), user_slopes + user_pull]) * errors
         ).ravel()
 
     farthest = np.full(prior.by_user.shape, 6 * _SITUATION_SPREAD)  # so that no step overflows
-    lowest = np.vstack([np.where(formula.flags("is_signed"), -np.inf, -prior.by_item), -farthest])
+    lowest = np.vstack([np.where(is_signed, -np.inf, -prior.by_item), -farthest])
     highest = np.vstack([np.full(prior.by_item.shape, np.inf), farthest])
     bounds = Bounds((lowest / errors).ravel(), (highest / errors).ravel())
     options = {"maxiter": _MOST_STEPS, "maxcor": 20}

@@ -81,7 +81,7 @@ class Regression:
     def fit(
         self, targets: np.ndarray, noise: np.ndarray | float, *, selects_words: bool = False
     ) -> LinearMap:
-        """`targets` has a row for each rated item, and `noise` is its variance."""
+        """`targets` has a row for each rated item, and is overwritten. `noise` is its variance."""
         items, n_rated = Selection(self._items, self.rated), len(self.rated)
         words = _word_spreads(items["words"], targets) if selects_words else 1
         words = np.broadcast_to(words, items["words"].shape[1])

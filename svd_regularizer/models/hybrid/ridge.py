@@ -13,7 +13,7 @@ _TINY = np.float32(1e-30)
 def fit_ridge(
     sparse: sp.csr_array, dense: np.ndarray, targets: np.ndarray, noise: np.ndarray, n_steps: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the weights of the `sparse` and the `dense` features.
+    """Return the weights of the `sparse` and the `dense` features. `targets` may be overwritten.
 
     `noise` is each row's ridge: the variance of its targets, for weights of prior variance one.
     Conjugate gradients find the sparse weights. The dense ones are solved exactly within each step,
@@ -40,11 +40,11 @@ def fit_ridge(
         return multiply_transposed(sparse, values)
 
     scale = 1 / (1 + multiply_transposed(squared(sparse), trust))
-    solver = _ConjugateGradients(pull_back(targets.astype(np.float32)), scale)
+    for_targets = dense_weights(targets)
+    solver = _ConjugateGradients(pull_back(targets.astype(np.float32, copy=False)), scale)
     for _ in range(n_steps):
         solver.step(pull_back(multiply(sparse, solver.direction)))
-    left = multiply(sparse, solver.solution)
-    return solver.solution, dense_weights(np.subtract(targets, left, out=left))
+    return solver.solution, for_targets - dense_weights(multiply(sparse, solver.solution))
 
 
 class _ConjugateGradients:

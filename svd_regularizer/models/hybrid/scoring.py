@@ -1,5 +1,7 @@
 """Training the default method's scorer: its signals on all ratings, its weights by validation."""
 
+from functools import cached_property
+
 import numpy as np
 
 from lda_baseline.runtime.progress import progress
@@ -12,7 +14,7 @@ from svd_regularizer.data.sparse import ratings_per_item
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.limits import release_freed_memory
 from svd_regularizer.models.hybrid.evidence import Evidence
-from svd_regularizer.models.hybrid.factors import fit_factors
+from svd_regularizer.models.hybrid.factors import Factors, fit_factors
 from svd_regularizer.models.hybrid.features import Features
 from svd_regularizer.models.hybrid.rehearsal import rehearse
 from svd_regularizer.models.hybrid.samples import Sample, list_samples, pair_samples
@@ -22,18 +24,22 @@ from svd_regularizer.models.hybrid.weighting import fit_weights
 from svd_regularizer.models.model import Model, Shared, check_finite, first_rows
 from svd_regularizer.models.scorer import Scorer
 from svd_regularizer.models.settings import Settings
-from svd_regularizer.models.signal import Change
+from svd_regularizer.models.signal import Change, Signal
 
 _MOST_LISTS, _MOST_PAIRS = 6400, 150_000  # enough for some hundred weights
+_MOST_ROWS_HELD_TWICE = 500_000  # users and items, in the final SVDs and a trial's
 
 
 class ScorerTraining:
-    """The SVDs need no topics, so they are trained at once, and the pull can read them."""
+    """The SVDs need no topics, so the pull can read them before the scorer exists."""
 
     def __init__(self, data: Dataset, settings: Settings) -> None:
         self._data, self._settings = data, settings
-        rng = np.random.default_rng(settings.random_state)
-        self.factors = fit_factors(data.interactions, settings, rng)
+
+    @cached_property
+    def factors(self) -> Factors:
+        rng = np.random.default_rng(self._settings.random_state)
+        return fit_factors(self._data.interactions, self._settings, rng)
 
     def model(
         self,
@@ -47,6 +53,8 @@ class ScorerTraining:
         levels = data.schema.item_columns.attribute_of_level
         features = Features.learn(items, levels, self._settings.word_term)
         items |= features.describe(items)
+        if len(data.corpus) + len(data.user_ids) > _MOST_ROWS_HELD_TWICE:
+            vars(self).pop("factors", None)  # they are trained again, to the same result
         lists, pairs = self._validate(items, users)
         release_freed_memory()
 
@@ -102,8 +110,12 @@ class ScorerTraining:
 
 def _fit_signals(evidence: Evidence, clock: Clock) -> Scorer:
     """Return a scorer with prior weights, and leave its rows in the evidence as of `clock`."""
-    signals = [signal for kind in SIGNALS if (signal := kind.fit(evidence)) is not None]
-    scorer, items = Scorer(list(signals)), evidence.items
+    signals: list[Signal] = []
+    for kind in SIGNALS:
+        release_freed_memory()
+        if (signal := kind.fit(evidence)) is not None:
+            signals.append(signal)
+    scorer, items = Scorer(signals), evidence.items
     items["n_ratings"] = np.zeros_like(items["n_fitted"])
     items |= scorer.record(items, Change.of_new(evidence.interactions.transposed()), clock)
     return scorer

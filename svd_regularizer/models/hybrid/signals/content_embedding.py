@@ -53,8 +53,8 @@ class ContentEmbedding(HybridSignal):
     @classmethod
     def fit(cls, evidence: Evidence) -> Self:
         items, factors = evidence.items, evidence.items["implicit_factors"][evidence.rated]
-        factor_map = evidence.regression.fit(factors, _NOISE, selects_words=True)
         level_spreads = evidence.regression.attribute_spreads(factors)
+        factor_map = evidence.regression.fit(factors, _NOISE, selects_words=True)
         del factors
         predicted, items["predicted_factors"] = Projection.fit(factor_map, evidence)
         smoothed, items["content_embedding"] = predicted, items["predicted_factors"]

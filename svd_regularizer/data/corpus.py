@@ -9,7 +9,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from lda_baseline.runtime.checks import check_counts
-from svd_regularizer.data.sparse import grown_to
+from svd_regularizer.data.sparse import grown_to, has_entries
 from svd_regularizer.data.tables import (
     OTHER_COLUMNS,
     find_columns,
@@ -97,7 +97,7 @@ class Corpus:
     @property
     def has_words(self) -> np.ndarray:
         """Whether each item has any word of the vocabulary."""
-        return np.diff(self.counts.indptr) > 0
+        return has_entries(self.counts)
 
     def columns_of_text_words(self, words: np.ndarray) -> np.ndarray:
         """Return each word's column, or −1. A word in several modalities takes its commonest."""

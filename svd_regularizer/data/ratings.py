@@ -19,6 +19,7 @@ from svd_regularizer.data.events import (
 )
 from svd_regularizer.data.tables import (
     OTHER_COLUMNS,
+    PAIR,
     check_complete,
     examples,
     first_place,
@@ -30,7 +31,6 @@ from svd_regularizer.data.tables import (
 )
 from svd_regularizer.data.values import is_time_of_day, to_numbers, to_times
 
-_PAIR = ["user_id", "item_id"]
 _LIKES = "like liked likes true yes y up thumbsup upvote positive 👍"
 _DISLIKES = "dislike disliked dislikes false no n down thumbsdown downvote negative 👎"
 _WORDS = dict.fromkeys(_LIKES.split(), 1.0) | dict.fromkeys(_DISLIKES.split(), 0.0)
@@ -62,7 +62,7 @@ def parse_ratings(
     table = standard_columns(ratings, "ratings")
     if table.empty:
         raise ValueError("There are no ratings: the table is empty. Pass at least one like.")
-    for column in _PAIR:
+    for column in PAIR:
         check_complete(table[column], "ratings")
     if not is_update:
         check_has_events(table, event_weights)
@@ -83,13 +83,13 @@ def parse_ratings(
     else:
         _check_holds_likes_alone(table, None if is_update else like_from, names_at_fit)
     check_events_are_known(table, values, event_weights)
-    rows = table[_PAIR].assign(
+    rows = table[PAIR].assign(
         value=values * strengths_given(table, default_weight), is_rating=is_rating
     )
     if "timestamp" in table:
         rows["timestamp"] = to_times(_timestamps(table)).array
     totals = total_by_pair(rows.reset_index(drop=True))
-    parsed = totals[_PAIR].assign(rating=totals["value"] > 0)
+    parsed = totals[PAIR].assign(rating=totals["value"] > 0)
     if (totals["value"].abs() != 1).any():
         parsed["weight"] = totals["value"].abs().clip(SMALLEST_WEIGHT)
     return parsed.join(totals.filter(["timestamp", "is_rating"] if is_update else ["timestamp"]))
@@ -175,7 +175,7 @@ def _check_holds_likes_alone(
             f"like_from is {like_from!r}, but ratings has no rating column; its columns are "
             f"{examples(table.columns, 10)}. {how_to_name('rating')}, or drop like_from."
         )
-    known = [*_PAIR, *OTHER_COLUMNS["ratings"], *spelled_as(table.columns, "timestamp")]
+    known = [*PAIR, *OTHER_COLUMNS["ratings"], *spelled_as(table.columns, "timestamp")]
     for name, values in table.drop(columns=known, errors="ignore").items():
         was_harmless = (
             names_at_fit is not None and name in names_at_fit and "rating" not in names_at_fit

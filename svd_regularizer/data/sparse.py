@@ -20,6 +20,11 @@ def entries_per_column(matrix: sp.csr_array) -> np.ndarray:
     return sizes
 
 
+def has_entries(matrix: sp.csr_array) -> np.ndarray:
+    """Return whether each row has any."""
+    return np.diff(matrix.indptr) > 0
+
+
 def rows_of_entries(matrix: sp.csr_array) -> np.ndarray:
     return np.arange(matrix.shape[0], dtype=np.int32).repeat(np.diff(matrix.indptr))
 

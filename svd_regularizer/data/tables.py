@@ -23,8 +23,9 @@ _SPELLINGS = {
 }
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
+PAIR = ["user_id", "item_id"]
 # Each table's ids, and the other columns that have a meaning of their own.
-ID_COLUMNS = {"items": ["item_id"], "ratings": ["user_id", "item_id"], "users": ["user_id"]}
+ID_COLUMNS = {"items": ["item_id"], "ratings": PAIR, "users": ["user_id"]}
 OTHER_COLUMNS = {
     "items": ["text", "title", "published", "embedding"],
     "ratings": ["rating", "timestamp", "weight", "event"],

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from svd_regularizer.data.attributes import Attribute, labels
 from svd_regularizer.data.saved import Saved
-from svd_regularizer.data.sparse import keep_entries
+from svd_regularizer.data.sparse import has_entries, keep_entries
 from svd_regularizer.data.tables import examples, find_columns, plain_name, unique_ids
 
 _N_CLUSTERS = 16
@@ -40,7 +40,7 @@ class UserClusters:
         if len(attributes) <= 1:
             return plain
         levels = plain.one_hot(users)
-        levels = levels[np.diff(levels.indptr) > 0]
+        levels = levels[has_entries(levels)]
         sample = np.random.default_rng(random_state).permutation(levels.shape[0])[:20_000]
         points = levels[sample].toarray()
         centres = np.unique(points, axis=0)
@@ -48,9 +48,8 @@ class UserClusters:
             from sklearn.cluster import KMeans
 
             k_means = KMeans(_N_CLUSTERS, n_init=3, random_state=random_state)
-            with threadpool_limits(
-                1, "openmp"
-            ):  # OpenMP's threads would hang a child that is forked later
+            # OpenMP's threads would hang a child that is forked later.
+            with threadpool_limits(1, "openmp"):
                 centres = k_means.fit(points).cluster_centers_
         return cls(attributes, centres)
 
@@ -86,7 +85,7 @@ class UserClusters:
     def assign(self, levels: sp.csr_array) -> np.ndarray:
         """Return each user's cluster, from 1, or `NO_CLUSTER` if no attribute is known."""
         clusters = np.full(levels.shape[0], NO_CLUSTER)
-        known = np.diff(levels.indptr) > 0
+        known = has_entries(levels)
         if self.centres.size:
             closeness = levels[known] @ self.centres.T - np.square(self.centres).sum(axis=1) / 2
             clusters[known] = 1 + closeness.argmax(axis=1)

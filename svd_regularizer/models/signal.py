@@ -18,7 +18,7 @@ class Change(NamedTuple):
 
     @classmethod
     def of_new(cls, added: Interactions) -> "Change":
-        return cls(added, added.keep(np.zeros(added.weights.nnz, bool)))
+        return cls(added, added.emptied())
 
 
 class Signal:

@@ -27,8 +27,7 @@ class Raters:
     @classmethod
     def of(cls, interactions: Interactions) -> "Raters":
         first = interactions.transposed()
-        nothing = first.keep(np.zeros(first.weights.nnz, bool))
-        return cls(Store(first._asdict()), Store(nothing._asdict()))
+        return cls(Store(first._asdict()), Store(first.emptied()._asdict()))
 
     def take(self, items: np.ndarray, n_users: int) -> Interactions:
         first, later = (

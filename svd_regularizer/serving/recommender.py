@@ -16,7 +16,7 @@ from svd_regularizer.data.embeddings import Encoder
 from svd_regularizer.data.item_columns import parse_items
 from svd_regularizer.data.ratings import no_ratings
 from svd_regularizer.data.rows import Selection
-from svd_regularizer.data.sparse import distinct
+from svd_regularizer.data.sparse import distinct, has_entries
 from svd_regularizer.data.tables import examples, in_pandas
 from svd_regularizer.data.text import Tokenizer
 from svd_regularizer.data.users import parse_users
@@ -157,7 +157,7 @@ class Serving:
         check_positive_integers(k=k)
         model = self._model
         (item,), items = item_rows(model, [item_id]), model.items
-        has_text = of_all_items(items, lambda rows: np.diff(rows["counts"].indptr) > 0)
+        has_text = of_all_items(items, lambda rows: has_entries(rows["counts"]))
         if not has_text[item]:
             raise ValueError(f"Item {item_id!r} has no known word to compare. Give it a text.")
         one = Selection(items, np.array([item]))

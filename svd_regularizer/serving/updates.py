@@ -10,7 +10,7 @@ from svd_regularizer.data.events import SMALLEST_WEIGHT
 from svd_regularizer.data.ids import new_ids, numbered, rows_of, textless_ids
 from svd_regularizer.data.interactions import Events, History, Interactions
 from svd_regularizer.data.rows import Selection
-from svd_regularizer.data.sparse import grown_to, used_columns
+from svd_regularizer.data.sparse import grown_to, has_entries, used_columns
 from svd_regularizer.data.tables import as_index, examples
 from svd_regularizer.models.model import check_finite
 from svd_regularizer.models.scorer import needs_refit
@@ -28,7 +28,7 @@ def with_items(model: LiveModel, texts: Corpus, columns: pd.DataFrame) -> LiveMo
     model = _with_room_for_items(model, new_ids(model.item_ids, texts.item_ids, "item"))
     rows = rows_of(model.item_ids, texts.item_ids)
     before = Selection(model.items, rows)
-    repeated = texts.item_ids[np.diff(before["counts"].indptr) > 0]
+    repeated = texts.item_ids[has_entries(before["counts"])]
     if len(repeated):
         raise ValueError(
             f"The model already has a text for the item(s) {examples(repeated)}. Leave them "

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from svd_regularizer.data.saved import Saved
+from svd_regularizer.data.sparse import has_entries
 from svd_regularizer.svd.algebra import sigmoid
 from svd_regularizer.svd.parameters import SVD, Priors, gram_of_rows
 
@@ -61,7 +62,7 @@ class FoldIn:
         With `tastes`, each of them also gets a taste of their own on top of the one they have.
         """
         svd = self._joined(users, items)
-        svd.users[np.diff(ratings.indptr) == 0, : svd.n_factors + 1] = 0
+        svd.users[~has_entries(ratings), : svd.n_factors + 1] = 0
         groups, n_turns = ([np.arange(len(svd.users))], _STEPS) if tastes else ([], 1)
         if ratings.nnz:
             training = _in_training(ratings, svd, groups, self.item_gram)
@@ -72,7 +73,7 @@ class FoldIn:
     def items(self, ratings: sp.csr_array, items: Side, users: Side) -> Side:
         """Return `items` fitted to `ratings`, which are all of theirs, as items × users."""
         svd = self._joined(users, items)
-        svd.items[np.diff(ratings.indptr) == 0, 1 : svd.n_factors + 2] = 0
+        svd.items[~has_entries(ratings), 1 : svd.n_factors + 2] = 0
         if ratings.nnz:
             _in_training(ratings.T.tocsr(), svd, (), self.user_gram).update_items(_STEPS)
         return Side.of_items(svd)

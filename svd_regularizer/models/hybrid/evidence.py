@@ -9,6 +9,7 @@ from svd_regularizer.data.clock import Clock
 from svd_regularizer.data.interactions import History, Interactions
 from svd_regularizer.data.rows import Matrix, Selection
 from svd_regularizer.models.hybrid.factors import Factors
+from svd_regularizer.models.hybrid.pooling import some_raters
 from svd_regularizer.models.hybrid.regression import Regression
 
 
@@ -31,9 +32,11 @@ class Evidence:
     def regression(self) -> Regression:
         return Regression(self.items, self.rated, self.attribute_of_level)
 
+    def most_rated(self, most: int) -> np.ndarray:
+        return np.argsort(-self.items["n_fitted"], kind="stable")[: min(most, len(self.rated))]
+
     def some_histories(self, most: int) -> History:
         """Return the histories of evenly spread raters."""
-        raters = np.flatnonzero(self.interactions.sizes)
-        raters = raters[:: -(-len(raters) // most)]
+        raters = some_raters(self.interactions.sizes, most)
         own = Selection(self.users, raters)
         return History.gather(self.interactions.take(raters), own, self.items)

@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
+from svd_regularizer.data.sparse import has_entries
 from svd_regularizer.svd.algebra import multiply, multiply_transposed
 from svd_regularizer.svd.fold_in import Side
 
@@ -11,10 +12,15 @@ MOST_POOLED_USERS = 100_000  # plenty for an average at each level of an attribu
 RATINGS_TO_TRUST = 20  # with this many, a user's or an item's own count as much as its kind's
 
 
+def some_raters(n_ratings: np.ndarray, most: int) -> np.ndarray:
+    """Return evenly spread users who have ratings."""
+    raters = np.flatnonzero(n_ratings)
+    return raters[:: -(-len(raters) // most)]
+
+
 def learn_effects(users: Side, levels: sp.csr_array, n_ratings: np.ndarray) -> np.ndarray:
     """Return what each attribute level says about a user's bias and factors."""
-    raters = np.flatnonzero(n_ratings)
-    raters = raters[:: -(-len(raters) // MOST_POOLED_USERS)]
+    raters = some_raters(n_ratings, MOST_POOLED_USERS)
     return fit_pool(levels[raters], np.hstack([users.biases[raters], users.factors[raters]]))
 
 
@@ -54,5 +60,5 @@ def fit_pool(levels: sp.csr_array, vectors: np.ndarray) -> np.ndarray:
 
 def attribute_effects(levels: sp.csr_array, pool: np.ndarray) -> np.ndarray:
     """Return how far each user's attributes move them from the mean; with none known, nowhere."""
-    is_described = np.diff(levels.indptr)[:, None] > 0
+    is_described = has_entries(levels)[:, None]
     return pool[1] * is_described + multiply(levels, pool[2:])

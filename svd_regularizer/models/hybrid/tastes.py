@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from lda_baseline.runtime.threads import fill_rows, map_row_blocks, matmul, sum_rows
-from svd_regularizer.data.sparse import ratings_per_item
+from svd_regularizer.data.sparse import has_entries, ratings_per_item
 from svd_regularizer.models.hybrid.factors import Factors
 from svd_regularizer.models.hybrid.features import unit_rows
 from svd_regularizer.svd.algebra import multiply, multiply_transposed
@@ -38,7 +38,7 @@ class Tastes:
     ) -> None:
         """Some rated items are hidden from the tastes and never pulled, to test the pull on."""
         n_ratings = ratings_per_item(ratings)
-        is_usable = (n_ratings > 0) & (np.diff(counts.indptr) > 0)
+        is_usable = (n_ratings > 0) & has_entries(counts)
         share = min(_HIDDEN_SHARE, _MOST_HIDDEN / max(1, is_usable.sum()))
         is_hidden = rng.random(len(n_ratings)) < share
         self._shown = _Items(counts, factors, n_ratings, is_usable & ~is_hidden)

@@ -25,10 +25,9 @@ class Ease(HybridSignal):
 
     @classmethod
     def fit(cls, evidence: Evidence) -> Self:
-        n_ratings = evidence.items["n_fitted"]
-        known = np.argsort(-n_ratings, kind="stable")[: min(_MOST_ITEMS, len(evidence.rated))]
+        known, n_items = evidence.most_rated(_MOST_ITEMS), len(evidence.items["n_fitted"])
         cells = known.astype(np.int32), np.arange(len(known), dtype=np.int32)
-        slots = sp.csr_array((np.ones(len(known), "f"), cells), (len(n_ratings), len(known)))
+        slots = sp.csr_array((np.ones(len(known), "f"), cells), (n_items, len(known)))
         links = _strongest(ease_weights(evidence.interactions.looks[:, known], _RIDGE) * _SCALE)
         evidence.items |= {"ease_slot": slots, "ease_links": slots @ links}
         return cls()

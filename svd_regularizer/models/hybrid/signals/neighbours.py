@@ -33,15 +33,14 @@ class Neighbours(HybridSignal):
 
     @classmethod
     def fit(cls, evidence: Evidence) -> Self:
-        items, n_ratings = evidence.items, evidence.items["n_fitted"]
-        n_anchors = min(len(evidence.rated), _MOST_ANCHORS, _MOST_COMPARISONS // len(n_ratings))
-        anchors = np.argsort(-n_ratings, kind="stable")[:n_anchors]
+        items, n_items = evidence.items, len(evidence.items["n_fitted"])
+        anchors = evidence.most_rated(min(_MOST_ANCHORS, _MOST_COMPARISONS // n_items))
         words, factors = items["words"][anchors], items["implicit_factors"][anchors]
         rare_words = keep_entries(words, (entries_per_column(words) <= _MOST_TEXTS)[words.indices])
         embeddings = _EMBEDDING_SHARE * items["content_embedding"][anchors]
         signal = cls(embeddings, rare_words.T.tocsr(), factors - factors.mean(axis=0))
-        own_anchor = np.full(len(n_ratings), -1)
-        own_anchor[anchors] = np.arange(n_anchors)
+        own_anchor = np.full(n_items, -1)
+        own_anchor[anchors] = np.arange(len(anchors))
         items["neighbour_factors"] = signal._mean_factors(items, own_anchor)
         return signal
 

@@ -21,9 +21,8 @@ class Similarity(HybridSignal):
 
     has_words: Annotated[bool, Saved("has_words")]
     has_embedding: Annotated[bool, Saved("has_embedding")]
-    level_weights: Annotated[
-        np.ndarray, Saved("level_weights")
-    ]  # less for attributes that are noise
+    # They are smaller for attributes that are noise.
+    level_weights: Annotated[np.ndarray, Saved("level_weights")]
 
     @classmethod
     def fit(cls, evidence: Evidence) -> Self:

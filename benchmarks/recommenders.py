@@ -20,7 +20,7 @@ from lda_baseline.runtime.compiled import thread_count
 from svd_regularizer import SVDARTM, Corpus
 from svd_regularizer.comparison.metrics import LIST_LENGTH, list_metrics
 from svd_regularizer.comparison.splits import Split
-from svd_regularizer.data.corpus import item_texts
+from svd_regularizer.data.item_texts import item_texts
 from svd_regularizer.data.sparse import likes_of
 from svd_regularizer.serving.recommender import Recommender
 from svd_regularizer.serving.top_k import best_columns

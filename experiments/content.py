@@ -11,7 +11,7 @@ import pandas as pd
 from experiments.common import load_data, make_parser, save
 from svd_regularizer import SVDARTM, compare
 from svd_regularizer.comparison.figures import BLUE, GREY, plot_intervals
-from svd_regularizer.data.corpus import item_texts
+from svd_regularizer.data.item_texts import item_texts
 from svd_regularizer.data.tables import OTHER_COLUMNS, standard_columns
 
 TEXT = "text alone"

@@ -1,7 +1,7 @@
 """Items as bags of words."""
 
 import copy
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,14 +9,9 @@ import pandas as pd
 import scipy.sparse as sp
 
 from lda_baseline.runtime.checks import check_counts
+from svd_regularizer.data.item_texts import item_texts
 from svd_regularizer.data.sparse import grown_to, has_entries
-from svd_regularizer.data.tables import (
-    OTHER_COLUMNS,
-    find_columns,
-    joined_ids,
-    spelled_as,
-    unique_ids,
-)
+from svd_regularizer.data.tables import joined_ids, unique_ids
 from svd_regularizer.data.text import (
     StopWords,
     Tokenizer,
@@ -174,30 +169,6 @@ def count_like(items: Items, known: Corpus) -> Corpus:
         counts.data *= weights[counts.indices]
         counts.eliminate_zeros()
     return known.with_counts(counts, item_ids)
-
-
-def item_texts(items: pd.DataFrame) -> tuple[pd.Index, pd.Series]:
-    """Return a table's ids, and each item's title and all of its texts as one string."""
-    items = find_columns(items, "items", ["item_id"], ["text", "title"])
-    others = set(items.columns) - {"item_id", *OTHER_COLUMNS["items"]}
-    if "title" not in items or others:  # another column may be the real text
-        find_columns(items, "items", ["text"])
-    names = [*items.columns.intersection(["title"]), *spelled_as(items.columns, "text")]
-    texts = reduce(lambda above, below: above + "\n" + below, (_as_text(items[n]) for n in names))
-    return unique_ids(items["item_id"], "items"), texts
-
-
-def _as_text(cells: pd.Series) -> pd.Series:
-    """A cell may hold a list of paragraphs or of tokens."""
-
-    def joined(cell: Any) -> Any:
-        if pd.api.types.is_list_like(cell):
-            parts = map(joined, cell.values() if isinstance(cell, dict) else cell)
-            return "\n".join(str(part) for part in parts if not pd.isna(part))
-        return cell.decode() if isinstance(cell, bytes) else cell
-
-    is_plain = isinstance(cells.dtype, pd.StringDtype)
-    return (cells if is_plain else cells.astype(object).map(joined)).astype("string").fillna("")
 
 
 def move_columns(counts: sp.csr_array, new_columns: np.ndarray, n_columns: int) -> sp.csr_array:

@@ -19,10 +19,12 @@ class ArchiveWriter:
         self._names: dict[str, str] = {}
 
     def matrix(self, matrix: np.ndarray | sp.csr_array) -> Any:
-        """Keep a dense or CSR array, and return what stands for it in the tree."""
+        """Keep a dense or CSR array, or strings, and return what stands for it in the tree."""
         if not isinstance(matrix, np.ndarray):
             parts = [self.matrix(part) for part in (matrix.data, matrix.indices, matrix.indptr)]
             return {"csr": parts, "shape": [int(size) for size in matrix.shape]}
+        if matrix.dtype == object:
+            return matrix.tolist()
         # Views of one array, such as the indices that several matrices share, are kept once.
         name = self._names.setdefault(str(matrix.__array_interface__), str(len(self._names)))
         self._arrays[name] = matrix
@@ -47,7 +49,9 @@ class ArchiveReader:
         return json.loads(self.matrix(TREE).tobytes())
 
     def matrix(self, entry: Any, *, must_be_finite: bool = True) -> Any:
-        """Return the dense or CSR array that an entry of the tree stands for."""
+        """Return the dense or CSR array, or the strings, that an entry of the tree stands for."""
+        if isinstance(entry, list):
+            return np.array([str(text) for text in entry], object)
         if isinstance(entry, dict):
             matrix = sp.csr_array(tuple(map(self.matrix, entry["csr"])), tuple(entry["shape"]))
             matrix.check_format(full_check=True)

@@ -59,7 +59,8 @@ def first_rows(data: Dataset, theta: np.ndarray) -> tuple[dict[str, Matrix], dic
 def check_finite(*tables: Rows) -> None:
     for table in tables:
         for name, rows in table.items():
-            if name not in TIME_ROWS and not np.isfinite(rows.sum(dtype=float)):
+            is_number = name not in TIME_ROWS and rows.dtype != object
+            if is_number and not np.isfinite(rows.sum(dtype=float)):
                 raise FloatingPointError(
                     "The model's scores are not finite. Look for absurdly large word counts."
                 )

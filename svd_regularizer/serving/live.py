@@ -13,7 +13,7 @@ from svd_regularizer.data.rows import Rows, Selection
 from svd_regularizer.data.sparse import grown_to
 from svd_regularizer.models.model import Model, Shared
 from svd_regularizer.models.query import Formula, Query
-from svd_regularizer.serving.patched import indexed, whole
+from svd_regularizer.serving.grown_ids import all_ids, indexed
 from svd_regularizer.serving.store import Store
 
 
@@ -63,7 +63,7 @@ class LiveModel:
 
     def settled(self) -> Model:
         """Return the model in plain arrays."""
-        item_ids, user_ids = whole(self.item_ids), whole(self.user_ids)
+        item_ids, user_ids = all_ids(self.item_ids), all_ids(self.user_ids)
         users = {**self.users.plain, **self._all_interactions()._asdict()}
         return Model(self.shared, item_ids, user_ids, dict(self.items.plain), users, self.clock)
 

@@ -8,11 +8,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 
 from svd_regularizer.data.sparse import grown_to, locate
-from svd_regularizer.data.tables import joined_ids
 
 # An update copies the patch, so past this many times √rows it is cheaper to merge it.
 _LARGEST_PATCH = 8
@@ -44,35 +42,6 @@ class Patched:
         return _set_rows(self.base, self.rows, self.values)
 
 
-class GrownIds:
-    """Unique ids: those of `base`, whose lookup table is kept, and then those `added`."""
-
-    def __init__(self, base: pd.Index, added: pd.Index) -> None:
-        self.base, self.added = base, indexed(added)
-
-    def __len__(self) -> int:
-        return len(self.base) + len(self.added)
-
-    def __getitem__(self, rows: np.ndarray) -> pd.Index:
-        is_old = rows < len(self.base)
-        old = self.base[np.r_[0, rows[is_old]]]  # one more, so that the ids keep its type
-        places = np.where(is_old, is_old.cumsum(), len(old) + rows - len(self.base))
-        return joined_ids(old, self.added)[places]
-
-    def get_loc(self, one: Any) -> int:
-        if one in self.added:
-            return len(self.base) + self.added.get_loc(one)
-        return self.base.get_loc(one)
-
-    def get_indexer(self, ids: pd.Index) -> np.ndarray:
-        later = self.added.get_indexer(ids)
-        return np.where(later < 0, self.base.get_indexer(ids), later + len(self.base))
-
-    @cached_property
-    def whole(self) -> pd.Index:
-        return indexed(joined_ids(self.base, self.added))
-
-
 def with_rows(matrix: Any, rows: np.ndarray, values: Any) -> Any:
     """Return a matrix with distinct `rows` set to `values`. Rows skipped over are zero."""
     if not len(rows) and matrix.shape[1:] == values.shape[1:]:
@@ -95,24 +64,9 @@ def with_shape(matrix: Any, shape: tuple[int, ...]) -> Any:
     return with_rows(matrix, rows, np.zeros((len(rows), *shape[1:]), blank.dtype))
 
 
-def with_ids(known: Any, new: pd.Index) -> Any:
-    """Return the ids `known`, followed by `new` ones."""
-    if new.empty:
-        return known
-    base, added = (known.base, known.added) if isinstance(known, GrownIds) else (known, new[:0])
-    grown = GrownIds(base, joined_ids(added, new))
-    return grown.whole if _is_large(grown.added, len(base)) else grown
-
-
-def indexed(ids: pd.Index) -> pd.Index:
-    """Build the ids' lookup tables now. Built on first use, threads could spoil them."""
-    _ = ids.is_unique, ids.is_monotonic_increasing, ids.get_indexer(ids[:1])
-    return ids
-
-
 def whole(value: Any) -> Any:
     """Return a matrix or ids as plain ones."""
-    return value.whole if isinstance(value, Patched | GrownIds) else value
+    return value.whole if isinstance(value, Patched) else value
 
 
 def _is_large(patch: Any, n_rows: int) -> bool:

@@ -25,10 +25,10 @@ from svd_regularizer.io.model_file import read_model, write_model
 from svd_regularizer.limits import check_memory
 from svd_regularizer.models.model import Model
 from svd_regularizer.serving import explaining
+from svd_regularizer.serving.grown_ids import all_ids
 from svd_regularizer.serving.listing import best_items, log_odds, of_all_items
 from svd_regularizer.serving.live import LiveModel
 from svd_regularizer.serving.lookup import item_rows, pair_matrix, user_rows
-from svd_regularizer.serving.patched import whole
 from svd_regularizer.serving.top_k import best_columns
 from svd_regularizer.serving.turns import Turns
 from svd_regularizer.serving.updates import with_items, with_ratings
@@ -55,18 +55,18 @@ class Serving:
 
     @property
     def user_ids(self) -> pd.Index:
-        return whole(self._model.user_ids)
+        return all_ids(self._model.user_ids)
 
     @property
     def item_ids(self) -> pd.Index:
-        return whole(self._model.item_ids)
+        return all_ids(self._model.item_ids)
 
     @property
     def corpus(self) -> Corpus:
         """The items' word counts, in the model's vocabulary."""
         model = self._model
         return model.shared.vocabulary.with_counts(
-            model.items.plain["counts"], whole(model.item_ids)
+            model.items.plain["counts"], all_ids(model.item_ids)
         )
 
     @property
@@ -112,7 +112,7 @@ class Serving:
         """
         check_positive_integers(k=k)
         model = self._model
-        user_ids = whole(model.user_ids) if user_ids is None else user_ids
+        user_ids = all_ids(model.user_ids) if user_ids is None else user_ids
         exclude = in_pandas(exclude)
         users, shut, items = user_rows(model, user_ids), None, None
         users = pd.unique(users) if len(users) > 1 else users

@@ -15,8 +15,8 @@ from svd_regularizer.data.tables import as_index, examples
 from svd_regularizer.models.model import check_finite
 from svd_regularizer.models.scorer import needs_refit
 from svd_regularizer.models.signal import Change
+from svd_regularizer.serving.grown_ids import with_ids
 from svd_regularizer.serving.live import LiveModel, take_interactions
-from svd_regularizer.serving.patched import with_ids
 
 
 def with_items(model: LiveModel, texts: Corpus, columns: pd.DataFrame) -> LiveModel:

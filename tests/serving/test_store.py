@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,7 +7,7 @@ from svd_regularizer.data.interactions import Events, Interactions
 from svd_regularizer.data.rows import Selection
 from svd_regularizer.serving.listing import of_all_items
 from svd_regularizer.serving.live import Raters
-from svd_regularizer.serving.patched import whole, with_ids, with_rows, with_shape
+from svd_regularizer.serving.patched import whole, with_rows, with_shape
 from svd_regularizer.serving.store import Store
 
 edits = st.lists(st.lists(st.integers(0, 110), unique=True, max_size=45), max_size=5)
@@ -36,16 +35,6 @@ def test_a_patched_matrix_reads_as_an_edited_copy_and_leaves_the_old_one(edits, 
         assert np.array_equal(dense(matrix[95:105]), expected[95:105])
         assert np.array_equal(dense(whole(matrix)), expected)
         assert not dense(whole(with_shape(matrix, (120, matrix.shape[1]))))[len(expected) :].any()
-
-
-@given(st.lists(st.integers(50, 2**62) | st.text(max_size=2), unique=True, max_size=6))
-def test_grown_ids_read_as_a_list(added):
-    ids, expected = pd.Index(range(50)), [*range(50), *added]
-    for one in added:
-        ids = with_ids(ids, pd.Index([one]))
-    rows = np.arange(len(expected))[::-1]
-    assert ids[rows].tolist() == expected[::-1] == whole(ids).tolist()[::-1]
-    assert ids.get_indexer(pd.Index([*expected[::-1], -5])).tolist() == [*rows, -1]
 
 
 @given(edits, st.integers(0, 999))

@@ -32,7 +32,7 @@ from svd_regularizer.comparison.sources import Source
 from svd_regularizer.comparison.splits import Split, split_at_random
 from svd_regularizer.data.corpus import Corpus, as_corpus
 from svd_regularizer.data.ratings import parse_ratings
-from svd_regularizer.io.lines import read_lines
+from svd_regularizer.io.lines import InputFile
 
 _THREADS = 1, 2
 
@@ -130,7 +130,7 @@ class Benchmarks:
     def _corpora(self) -> dict[str, Corpus]:
         corpora = {self._source.name: as_corpus(self._source.items)}
         for path in self._options.texts:
-            lines = pd.DataFrame({"text": read_lines(path)})
+            lines = pd.DataFrame({"text": InputFile(path).lines()})
             corpora[path.parent.name] = as_corpus(lines.assign(item_id=lines.index))
         return corpora
 

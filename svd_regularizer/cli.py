@@ -84,7 +84,7 @@ def fit(
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same model.")] = 0,
 ) -> None:
     """Train a model on texts and ratings, and save it."""
-    from svd_regularizer.io.lines import read_lines
+    from svd_regularizer.io.lines import InputFile
     from svd_regularizer.models.settings import check_choice
 
     _check_output(out)
@@ -100,7 +100,7 @@ def fit(
     )
     model.set_params(event_weights=read_event_weights(event_weight), encoder=_encoder(encoder))
     if stop_words:
-        model.set_params(stop_words=" ".join(read_lines(stop_words, encoding)).split())
+        model.set_params(stop_words=" ".join(InputFile(stop_words, encoding).lines()).split())
     live = model.fit(*data).model_
     model.model_ = replace(live, shared=replace(live.shared, file_columns=columns))
     _save(model, out)

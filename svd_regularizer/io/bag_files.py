@@ -12,7 +12,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from svd_regularizer.data.corpus import DEFAULT_MODALITY, Corpus
-from svd_regularizer.io.lines import PACKED_SUFFIXES, InputFile
+from svd_regularizer.io.lines import OPENERS, InputFile
 from svd_regularizer.limits import MOST_EMPTY_ITEMS
 
 # As in BigARTM, no other space parts words: a no-break space belongs to its word.
@@ -159,7 +159,7 @@ def _vocabulary_of(file: InputFile, usual_names: list[str]) -> InputFile:
     stems = file.path.name, file.name, Path(file.name).stem, file.name.partition(".")[0]
     names = [*(f"{stem}.vocab" for stem in stems), f"{stems[2]}.tokens", *usual_names]
     names = [name for name in dict.fromkeys(names) if name != file.name]
-    for name, packing in product(names, ("", *PACKED_SUFFIXES)):
+    for name, packing in product(names, ("", *OPENERS)):
         if (path := file.path.with_name(name + packing)).is_file():
             return InputFile(path, file.encoding)
     raise FileNotFoundError(

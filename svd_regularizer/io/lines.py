@@ -5,13 +5,13 @@ import gzip
 import logging
 import lzma
 import math
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import charset_normalizer
 
@@ -19,38 +19,36 @@ from svd_regularizer.limits import memory_limit
 
 logger = logging.getLogger(__name__)
 
-_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-PACKED_SUFFIXES = *_OPENERS, ".zip"
+OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": ZipFile}
 # With more candidates than these, a short text often gets the wrong one.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
 
 
 class InputFile:
-    """A file, read once. `name` and `content` are those of what a packed file holds."""
+    """A file, read once. A packed one stands for the file in it, and a folder has no content."""
 
     def __init__(self, path: str | Path, encoding: str | None = None) -> None:
         self.path, self.encoding = Path(path), encoding
-        self.name, self.content = self.path.name, self.path.read_bytes()
-        if self.suffix in PACKED_SUFFIXES:
-            with self.read_as(self.suffix):
-                self._unpack()
-
-    @property
-    def suffix(self) -> str:
-        return Path(self.name).suffix.lower()
+        self.name = self.path.name
+        self.content = b"" if self.path.is_dir() else self.path.read_bytes()
+        # Real tables pack less than 100 to 1, and reading one takes several times its size.
+        self._most_bytes = min(max(2**27, 200 * len(self.content)), memory_limit() // 4)
+        if opener := OPENERS.get(self.path.suffix.lower()):
+            with self.read_as(self.path.suffix):
+                self._unpack(opener(BytesIO(self.content)))
+        self.suffix = Path(self.name).suffix.lower()
 
     @cached_property
     def utf8(self) -> bytes:
-        content = self.content
-        encoding = self.encoding or _guess_encoding(content)
+        encoding = self.encoding or _likeliest_encoding(self.content)
         if not self.encoding and encoding.startswith("cp"):
             logger.warning("%s is read as %s, unless you pass encoding.", self.path, encoding)
         try:
-            return content.decode(encoding).removeprefix("\ufeff").encode()
+            return self.content.decode(encoding).removeprefix("\ufeff").encode()
         except LookupError as error:
             raise ValueError(f"encoding must be a name like 'cp1251'; got {encoding!r}.") from error
         except UnicodeDecodeError as error:
-            line = content[: error.start].decode(encoding, "replace").count("\n") + 1
+            line = self.content.count(b"\n", 0, error.start) + 1
             problem = f"this is not {encoding} text. Pass the file's encoding, or save it as UTF-8."
             raise self.bad_line(line, problem) from error
 
@@ -68,41 +66,29 @@ class InputFile:
         try:
             yield
         except Exception as error:
-            problem = f"is not a whole {kind} file that can be read ({error})."
-            raise ValueError(f"{self.path} {problem} Export it again.") from error
+            raise ValueError(f"{self.path} cannot be read as a {kind} file: {error}") from error
 
     def check_unpacked_size(self, size: int) -> None:
-        # Real tables pack less than 100 to 1, and reading one takes several times its size.
-        most = min(max(2**27, 200 * len(self.content)), memory_limit() // 4)
-        if size > most:
-            raise ValueError(f"it unpacks to over {most:,} bytes; if it should, unpack it first")
+        if size > self._most_bytes:
+            raise ValueError(f"it unpacks to over {self._most_bytes:,} bytes. Pass a plain file.")
 
-    def _unpack(self) -> None:
-        if self.suffix == ".zip":
-            archive = zipfile.ZipFile(BytesIO(self.content))
+    def _unpack(self, stream: Any) -> None:
+        self.name = self.path.stem
+        if isinstance(stream, ZipFile):
             # Folders, and the hidden files that macOS adds, do not count.
-            names = [n for n in archive.namelist() if n[-1] != "/" and Path(n).name[0] != "."]
+            names = [n for n in stream.namelist() if n[-1] != "/" and Path(n).name[0] != "."]
             if len(names) != 1:
-                raise ValueError(f"it holds {len(names)} files, so unpack it and name one")
-            self.name, stream = Path(names[0]).name, archive.open(names[0])
-        else:
-            self.name, stream = self.path.stem, _OPENERS[self.suffix](BytesIO(self.content))
-        unpacked = BytesIO()
-        while block := stream.read(2**20):
-            unpacked.write(block)
-            self.check_unpacked_size(unpacked.tell())
-        self.content = unpacked.getvalue()
+                raise ValueError(f"it holds {len(names)} files. Unpack it and name one.")
+            self.check_unpacked_size(stream.getinfo(names[0]).file_size)
+            self.name, stream = Path(names[0]).name, stream.open(names[0])
+        self.content = stream.read(self._most_bytes + 1)
+        self.check_unpacked_size(len(self.content))
 
 
-def _guess_encoding(content: bytes) -> str:
-    # With no threshold, an encoding is left out only if it cannot decode the file.
+def _likeliest_encoding(content: bytes) -> str:
     matches = charset_normalizer.from_bytes(
         content, steps=50, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     )
-    # They come best first, but valid UTF-8 is UTF-8 even if its text was garbled earlier.
+    # Every encoding that fits is there, best first. Its ranking would garble some valid UTF-8.
     best = max(matches, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)
     return best.encoding if best else "utf-8"
-
-
-def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
-    return InputFile(path, encoding).lines()

@@ -145,7 +145,7 @@ def test_libraries_are_likes(write):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("r.csv", 'user,item,note\n1,2,"a\nb"\n1,3,x,y\n', r"r\.csv, line 4: 4 cells"),
+        ("r.csv", 'user,item,note\n1,2,"a\nb"\n1,3,x,y\n', r"r\.csv, line 4: .* has 4"),
         ("r.csv", 'user,item\n1,2\n"1,3\n1,4\n', r"r\.csv, line 3: a quoted cell"),
         ("r.csv", "Title\nuser,item,rating\n1,2,1\n\n1,3\n", r"missing.*r\.csv, line 5"),
         ("r.csv", "user,item,rating\n1,2,1\n1,3,good", r"'good'.*r\.csv, line 3"),
@@ -158,10 +158,13 @@ def test_libraries_are_likes(write):
         ("r.csv", "user,item,vote\n1,2,0", "'vote' looks like one"),
         ("r.tsv", 'user\titem\n"1"\t"Run\n2\tx\n3\t12"\n', "line 2: a quoted cell"),
         ("r.tsv", 'user\titem\n"1"\t"a"\n"2"\t"Heat" too\n', "line 3: a quoted cell"),
-        ("r.csv", "user,item\n1,2\nEnd of export", r"line 3: one cell"),
+        ("r.csv", "user,item\n1,2\nEnd of export", r"line 3: .* has 1"),
         ("r.csv", "user,item\n1,2\nTotal,1", r"line 3: this looks like a row of totals"),
         ("r.jsonl", '{"user":1,"item":1}\n{"user":', r"r\.jsonl, line 2"),
-        ("r.parquet", "user,item", "not a whole Parquet file"),
+        ("r.json", '[\n{"user":1,"item":1},\n{"user":}\n]', r"r\.json, line 3: this is not JSON"),
+        ("r.json", '[{"user":1,"item":1},2]', r"r\.json, record 2"),
+        ("r.csv", "user,item,rating\n,,stars\n1,2,1", r"missing.*r\.csv, line 2"),
+        ("r.parquet", "user,item", "cannot be read as a Parquet file"),
     ],
 )
 def test_bad_ratings_are_refused_with_their_place(write, name, content, cause):

@@ -105,7 +105,7 @@ PACKERS = {
 def test_packed_files_are_read_and_bombs_refused(write, monkeypatch, name):
     packed = PACKERS[name](ITEMS.to_csv(index=False).encode())
     assert rows(read_items(write(name, packed))) == rows(ITEMS)
-    with pytest.raises(ValueError, match="not a whole"):
+    with pytest.raises(ValueError, match="cannot be read as"):
         read_items(write(name, packed[:-9]))
     monkeypatch.setattr(lines, "memory_limit", lambda: 4_000_000)
     with pytest.raises(ValueError, match="unpacks to over 1,000,000 bytes"):
@@ -141,7 +141,9 @@ def test_lists_stay_lists_and_long_ids_keep_their_digits(write, tmp_path):
     records = [{"id": 2**60 + 1, "text": ["a b", "c"]}, {"id": None, "text": ["d"]}]
     pq.write_table(pa.Table.from_pylist(records), tmp_path / "i.parquet")
     for path in write("i.json", json.dumps(records)), tmp_path / "i.parquet":
-        assert rows(read_items(path)) == [[str(2**60 + 1), ["a b", "c"]], [None, ["d"]]]
+        items = read_items(path)
+        assert rows(items[["item_id"]]) == [[str(2**60 + 1)], [None]]
+        assert list(map(list, items["text"])) == [["a b", "c"], ["d"]]
 
 
 def test_a_folder_of_parquet_parts(tmp_path):
@@ -254,3 +256,17 @@ def test_a_damaged_file_is_read_or_refused_by_name(write, whole_files, data):
         read_items(write(name, bytes(content)))
     except ValueError as error:
         assert name in str(error)
+
+
+@pytest.mark.parametrize("name", ["i[1].csv", "i*.parquet", "a::b.json"])
+def test_a_name_is_never_a_pattern(tmp_path, name):
+    save = getattr(pd.DataFrame, "to_" + name.rpartition(".")[2])
+    save(RUSSIAN, tmp_path / f"i1.{name.rpartition('.')[2]}")
+    with (tmp_path / name).open("wb") as file:
+        save(ITEMS, file)
+    assert rows(read_items(tmp_path / name)) == rows(ITEMS)
+
+
+@pytest.mark.parametrize("content", ["User ID\n7\n", "Users by id\nid\n7\n", "id age\n7 30\n"])
+def test_a_header_of_one_cell_is_not_split_at_its_spaces(write, content):
+    assert read_users(write("u.txt", content))["user_id"].tolist() == ["7"]

@@ -78,7 +78,7 @@ def _read_delimited(file: InputFile, is_header: IsHeader, by_position: bool) -> 
     rows = _parse(file, text, options, len(first_row), start)
     rows.index += start - 1
     if len(rows) < text.count(b"\n"):  # some cells hold line breaks
-        breaks = sum(rows[column].str.count("\n").to_numpy(int) for column in rows)
+        breaks = rows.apply(lambda column: column.str.count("\n")).to_numpy(int).sum(axis=1)
         rows.index += breaks.cumsum() - breaks
     return rows.apply(lambda column: column.str.strip())
 
@@ -92,10 +92,10 @@ def _find_start(text: bytes, is_header: IsHeader) -> tuple[int, str, list[str]]:
         present = sorted((s for s in _SEPARATORS if s in line), key=line.count, reverse=True)
         splits = {s: line.split(None if s == " " else s) for s in present or (",", " ")}
         headers += [(number, s, cells) for s, cells in splits.items() if is_header(cells)]
-        if line and not raw.startswith(b"#"):
+        if raw.strip(b" \n") and not raw.startswith(b"#"):
             lines[number] = line
     if headers:  # a title may pass for a header of one cell, or for one parted by spaces
-        return min(headers, key=lambda header: (header[1] == " ", len(header[2]) == 1))
+        return min(headers, key=lambda header: header[1] == " " or len(header[2]) == 1)
     number, first = next(iter(lines.items()), (1, ""))
     present = [s for s in _SEPARATORS if s in first] or [" "]
     steadiest = min(present, key=lambda s: len({line.count(s) for line in lines.values()}))

@@ -267,6 +267,6 @@ def test_a_name_is_never_a_pattern(tmp_path, name):
     assert rows(read_items(tmp_path / name)) == rows(ITEMS)
 
 
-@pytest.mark.parametrize("content", ["User ID\n7\n", "Users by id\nid\n7\n", "id age\n7 30\n"])
-def test_a_header_of_one_cell_is_not_split_at_its_spaces(write, content):
+@pytest.mark.parametrize("content", ["User ID\n7\n", "User\nid,age\n7,30\n", "id age\n7 30\n"])
+def test_a_header_is_told_from_a_title_and_spaces_from_separators(write, content):
     assert read_users(write("u.txt", content))["user_id"].tolist() == ["7"]

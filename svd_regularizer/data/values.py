@@ -1,5 +1,6 @@
 """Numbers and times, as people type them."""
 
+import re
 import warnings
 
 import numpy as np
@@ -8,28 +9,68 @@ import pandas as pd
 from svd_regularizer.data.tables import first_place
 
 _DECIMAL_COMMA = r"^([+-]?\d+),(\d{1,2}|\d{4,})$"
+_SIGNS = "$€£¥₽% "
+_START_OF_UNIT = r"(?![eE][+-]?\d)[^\W\d]|°"  # a letter that starts no exponent
+_FEWEST_TO_SHOW_GROUPING = 20  # so many decimals would hardly all have three digits by chance
 _TIME_OF_DAY = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]\.?m\.?|z|[+-]\d\d:?\d\d)?"
 
 
-def to_numbers(values: pd.Series, *, has_thousands: bool = False) -> np.ndarray:
+def to_numbers(values: pd.Series, *, thousands: str | None = None) -> np.ndarray:
     """Return floats, with NaN for what is no number. `3,5` is 3.5; `3,500` could be either.
 
-    With `has_thousands`, as for prices and counts, it is 3500 unless the column has decimal commas.
+    For prices and counts, `thousands` is the comma or the point that groups their digits.
     """
     if not pd.api.types.is_numeric_dtype(values):
-        values = values.astype("string").str.normalize("NFKC").str.strip().str.replace("−", "-")
-        if has_thousands:
-            values = _without_grouping(values)
+        values = _as_text(values)
+        if thousands:
+            values = _without_grouping(values.str.strip(_SIGNS), thousands)
         values = values.str.replace(_DECIMAL_COMMA, r"\1.\2", regex=True)
     return pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
 
 
-def _without_grouping(text: pd.Series) -> pd.Series:
-    text = text.str.strip("$€£¥₽% ")
+def thousands_mark(values: pd.Series) -> str:
+    """Return a point if the column shows that points group its digits, and else a comma."""
+    if pd.api.types.is_numeric_dtype(values):
+        return ","
+    text = _distinct(values).str.strip(_SIGNS)
+    has_decimal_commas = text.str.fullmatch(r"[+-]?[\d. '’]+,(\d{1,2}|\d{4,})").any()
+    has_two_points = text.str.fullmatch(r"[+-]?\d{1,3}(\.\d{3}){2,}").any()
+    # 950 beside 1.250 shows that decimals are not padded to three digits.
+    pointed = text[text.str.fullmatch(r"[+-]?\d*\.\d+")]
+    has_whole_thousands = (
+        len(pointed) >= _FEWEST_TO_SHOW_GROUPING
+        and pointed.str.fullmatch(r"[+-]?[1-9]\d{0,2}\.\d{3}").all()
+        and text.str.fullmatch(r"[+-]?[1-9]\d{0,2}").any()
+    )
+    return "." if has_decimal_commas or has_two_points or has_whole_thousands else ","
+
+
+def shared_unit(values: pd.Series) -> str:
+    """Return the unit that follows every number of a column, such as `cm`, or else nothing."""
+    if pd.api.types.is_numeric_dtype(values):
+        return ""
+    text = _distinct(values)
+    numbers = text[text.str.match(r"[+-]?\d")]
+    units = numbers.str.replace(r"^[+-]?[\d,. '’]+", "", regex=True).unique()
+    return units[0] if len(units) == 1 and re.match(_START_OF_UNIT, units[0]) else ""
+
+
+def without_unit(values: pd.Series, unit: str) -> pd.Series:
+    return _as_text(values).str.removesuffix(unit) if unit else values
+
+
+def _distinct(values: pd.Series) -> pd.Series:
+    return _as_text(values.astype("string").dropna().drop_duplicates())
+
+
+def _as_text(values: pd.Series) -> pd.Series:
+    return values.astype("string").str.normalize("NFKC").str.strip().str.replace("−", "-")
+
+
+def _without_grouping(text: pd.Series, mark: str) -> pd.Series:
     is_grouped = text.str.fullmatch(r"[+-]?\d{1,3}([,. '’]\d{3})+([.,]\d+)?", na=False)
-    has_decimal_commas = text.str.fullmatch(r"[+-]?[\d. '’]+,(\d{1,2}|\d{4,})", na=False).any()
-    marks = "[. '’]" if has_decimal_commas else "[, '’]"
-    return text.mask(is_grouped, text.str.replace(marks, "", regex=True).str.replace(",", "."))
+    plain = text.str.replace(f"[{mark} '’]", "", regex=True).str.replace(",", ".")
+    return text.mask(is_grouped, plain)
 
 
 def is_time_of_day(values: pd.Series) -> pd.Series:

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from svd_regularizer import Corpus
 from svd_regularizer.data.ratings import parse_ratings, ratings_from_matrix
 from svd_regularizer.data.tables import id_strings
-from svd_regularizer.data.values import to_numbers
+from svd_regularizer.data.values import thousands_mark, to_numbers
 from tests.worlds import catalogue, likes_in_group, pairs, small
 
 RNG = np.random.default_rng(0)
@@ -92,7 +92,7 @@ def test_grouped_numbers_keep_their_value(cents, currency, mark):
     german = pd.Series([f"{price:_.2f}".replace(".", ",").replace("_", ".") for price in prices])
     whole = pd.Series([f"{cent:,}" for cent in cents])
     for written, expected in (english, prices), (german, prices), (whole, cents):
-        np.testing.assert_allclose(to_numbers(written, has_thousands=True), expected)
+        np.testing.assert_allclose(to_numbers(written, thousands=thousands_mark(written)), expected)
 
 
 def test_a_matrix_keeps_its_repeats_its_precision_and_its_empty_rows():

@@ -75,8 +75,8 @@ def fit(
     engine: Annotated[str, typer.Option(help="numba, bigartm, or gibbs for SVD-LDA.")] = "numba",
     method: Annotated[str, typer.Option(help="default, or paper as published.")] = "default",
     stop_words: Annotated[
-        Path | None,
-        typer.Option(exists=True, dir_okay=False, help="Words to ignore, in place of English's."),
+        str | None,
+        typer.Option(help="Words to ignore in place of English's: a language's name, or a file."),
     ] = None,
     column: ColumnNames = None,
     encoding: Encoding = None,
@@ -99,8 +99,10 @@ def fit(
         n_topics=topics, method=method, like_from=like_from, n_threads=threads, random_state=seed
     )
     model.set_params(event_weights=read_event_weights(event_weight), encoder=_encoder(encoder))
-    if stop_words:
+    if stop_words and Path(stop_words).exists() and not Path(stop_words).is_dir():
         model.set_params(stop_words=" ".join(InputFile(stop_words, encoding).lines()).split())
+    elif stop_words:
+        model.set_params(stop_words=stop_words)
     live = model.fit(*data).model_
     model.model_ = replace(live, shared=replace(live.shared, file_columns=columns))
     _save(model, out)

@@ -135,7 +135,7 @@ class SVDARTM(TopicRecommender):
         How often the SVD and the topics take turns.
     tokenizer : callable or None
         Turns a text into a list of words. None lowers the case and takes words of any script.
-    stop_words : "english", a list of words or None
+    stop_words : a language's name, such as "english" or "russian", a list of words or None
     n_threads : int or None
         None uses every CPU.
     random_state : int or None

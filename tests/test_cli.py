@@ -122,3 +122,10 @@ def test_an_update_reads_its_files_as_the_fit_did(run, tmp_path):
         (tmp_path / "more.csv").write_text(f"user_id,item_id,{name}\n{user},article-2,1\n")
         run("update model.npz --ratings more.csv")
     assert load("model.npz").model_.users["weights"][[-2, -1]].data.tolist() == [-1, -1]
+
+
+def test_stop_words_are_a_language_or_a_file(run, tmp_path):
+    (tmp_path / "words.txt").write_text("comet\n")
+    for stop_words in "German", "words.txt":
+        run(f"{FIT} --like-from 4 --stop-words {stop_words}")
+    assert "The languages are" in run(f"{FIT} --like-from 4 --stop-words word.txt", 1)

@@ -22,6 +22,7 @@ from svd_regularizer.data.text import (
     Tokenizer,
     choose_vocabulary,
     count_words,
+    is_chosen,
     is_stop_word,
 )
 
@@ -79,7 +80,7 @@ class Corpus:
     ) -> "Corpus":
         """Count the words of a table with `item_id`, `text` and, optionally, `title`.
 
-        `tokenizer` turns a text into a list of words. `stop_words` is "english", a list or None.
+        `tokenizer` turns a text into a list of words. `stop_words` is a language, a list or None.
         """
         item_ids, texts = item_texts(items)
         counts, words = count_words(texts, tokenizer)
@@ -145,13 +146,13 @@ def as_corpus(
 ) -> Corpus:
     """Return a table's texts counted. A bare matrix of counts has numbers for ids and words."""
     if isinstance(items, sp.sparray | sp.spmatrix):
-        if not isinstance(stop_words, str | None):
+        if is_chosen(stop_words):
             raise ValueError("stop_words needs words, but a matrix has none. Pass a Corpus.")
         items = Corpus(items, range(items.shape[1]))
     if not isinstance(items, Corpus):
         return Corpus.from_texts(items, tokenizer, stop_words)
     # Counts have been through someone's choice of words, so the default list is not applied.
-    if stop_words is not None and not (isinstance(stop_words, str) and stop_words == "english"):
+    if is_chosen(stop_words):
         items = items.with_words(np.flatnonzero(~is_stop_word(items.vocabulary, stop_words)))
     if tokenizer is not None:
         items = copy.copy(items)

@@ -9,6 +9,7 @@ from itertools import count
 import numpy as np
 import regex
 import scipy.sparse as sp
+from stop_words import AVAILABLE_LANGUAGES, get_stop_words
 
 from lda_baseline.runtime.progress import progress
 from svd_regularizer.data.sparse import entries_per_column
@@ -31,7 +32,7 @@ def _split(text: str) -> list[str]:
     """Return the words in lower case, in any script."""
     if text.isascii():  # the same words, many times as fast
         return text.translate(_ASCII_TO_WORDS).split()
-    text = unicodedata.normalize("NFKC", text).lower()
+    text = _normal(text)
     return _WORD.findall(text) + _PAIR.findall(text, overlapped=True)
 
 
@@ -68,10 +69,30 @@ def choose_vocabulary(counts: sp.csr_array, words: np.ndarray, stop_words: StopW
 
 
 def is_stop_word(words: np.ndarray, stop_words: StopWords) -> np.ndarray:
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+    listed = _stop_words_of(stop_words) if isinstance(stop_words, str) else stop_words
+    stopped = {_normal(word) for word in (() if listed is None else listed)}
+    return np.fromiter((_normal(str(word)) in stopped for word in words), bool, len(words))
 
-    if isinstance(stop_words, str) and stop_words != "english":
-        raise ValueError(f'stop_words must be "english", a list or None; got {stop_words!r}.')
-    listed = ENGLISH_STOP_WORDS if isinstance(stop_words, str) else stop_words
-    stopped = {word.lower() for word in (() if listed is None else listed)}
-    return np.fromiter((str(word).lower() in stopped for word in words), bool, len(words))
+
+def is_chosen(stop_words: StopWords) -> bool:
+    """Whether there are stop words other than the default ones."""
+    if isinstance(stop_words, str):
+        return stop_words.lower() != "english"
+    return stop_words is not None
+
+
+def _stop_words_of(language: str) -> Collection[str]:
+    if language.lower() == "english":  # the other package's list is four times as long
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+        return ENGLISH_STOP_WORDS
+    if language.lower() not in AVAILABLE_LANGUAGES:
+        raise ValueError(
+            f"stop_words must be a language, a list of words or None; got {language!r}. "
+            f"The languages are {', '.join(sorted(AVAILABLE_LANGUAGES))}."
+        )
+    return get_stop_words(language.lower())
+
+
+def _normal(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower()

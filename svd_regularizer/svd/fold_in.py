@@ -1,20 +1,16 @@
 """Fitting a few users or items to their ratings, with the other side held fixed."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from functools import cached_property
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
+from lda_baseline.runtime.threads import run_over_rows, using_threads
 from svd_regularizer.data.saved import Saved
-from svd_regularizer.data.sparse import has_entries
-from svd_regularizer.svd.algebra import sigmoid
+from svd_regularizer.svd.algebra import check_shape, layout, sigmoid
 from svd_regularizer.svd.parameters import SVD, Priors, gram_of_rows
-
-if TYPE_CHECKING:
-    from svd_regularizer.svd.logistic import LogisticSVD
-
-_STEPS = 8
 
 
 class Side(NamedTuple):
@@ -59,50 +55,100 @@ class FoldIn:
     def users(self, ratings: sp.csr_array, users: Side, items: Side, tastes: bool = False) -> Side:
         """Return `users` fitted to `ratings`, which are all of theirs.
 
+        The result is the optimum of training's objective, from any start; a near one saves steps.
         With `tastes`, each of them also gets a taste of their own on top of the one they have.
         """
-        svd = self._joined(users, items)
-        svd.users[~has_entries(ratings), : svd.n_factors + 1] = 0
-        groups, n_turns = ([np.arange(len(svd.users))], _STEPS) if tastes else ([], 1)
-        if ratings.nnz:
-            training = _in_training(ratings, svd, groups, self.item_gram)
-            for _ in range(n_turns):
-                training.update_users(_STEPS // n_turns)
-        return Side.of_users(svd)
+        return self._fit("users", ratings, users, items, tastes)
 
     def items(self, ratings: sp.csr_array, items: Side, users: Side) -> Side:
         """Return `items` fitted to `ratings`, which are all of theirs, as items × users."""
-        svd = self._joined(users, items)
-        svd.items[~has_entries(ratings), 1 : svd.n_factors + 2] = 0
-        if ratings.nnz:
-            _in_training(ratings.T.tocsr(), svd, (), self.user_gram).update_items(_STEPS)
-        return Side.of_items(svd)
+        return self._fit("items", ratings, items, users, False)
 
     def shares(
-        self, ratings: np.ndarray, user: Side, rated: Side, target: np.ndarray
+        self, ratings: np.ndarray, user: Side, rated: Side, targets: np.ndarray
     ) -> np.ndarray:
         """Split one user's `p_i · target` among their ratings, one for each row of `rated`.
 
         At the optimum, `p_i` is a fixed matrix times the sum of each rating's residual times `q_a`.
+        So the shares add up to the product, with two exceptions. The pull on unrated cells, if
+        there is one, also moves `p_i` against the items' biases and the user's taste, and that part
+        belongs to no rating. And `user` may be off the optimum, if the items have moved since.
+
+        Parameters
+        ----------
+        targets : array of shape (n_targets, n_factors)
+
+        Returns
+        -------
+        array of shape (n_ratings, n_targets)
         """
-        svd = self._joined(user, rated)
-        residuals = np.abs(ratings) * (
-            (ratings > 0) - sigmoid(self.mean + svd.items @ svd.users[0])
-        )
-        block = slice(0, svd.n_factors + 1)
-        ridge = np.r_[self.priors.bias, np.full(svd.n_factors, self.priors.factors)]
-        curvature = np.diag(ridge) + self.priors.unrated * self.item_gram[block, block]
-        return residuals * (svd.items[:, block] @ np.linalg.solve(curvature, np.r_[0, target]))
+        logits = rated.factors @ user.factors[0] + rated.topics @ user.topics[0]
+        logits += rated.biases[:, 0] + (user.biases[0, 0] + self.mean)
+        residuals = np.abs(ratings) * ((ratings > 0) - sigmoid(logits))
+        inverse = self._penalty("users", user.factors.shape[1], False).inverse
+        moves = inverse[:, 1:] @ targets.T  # of each product, for a unit of slope in `b_i` or `p_i`
+        return residuals[:, None] * (moves[0] + rated.factors @ moves[1:])
 
-    def _joined(self, users: Side, items: Side) -> SVD:
-        shape, n_factors = (len(users.biases), len(items.biases)), users.factors.shape[1]
-        svd = SVD.blank(shape, n_factors, users.topics.shape[1], self.mean, self.priors)
-        svd.user_bias[:, None], svd.user_factors[:], svd.taste[:] = users
-        svd.item_bias[:, None], svd.item_factors[:], svd.theta[:] = items
-        return svd
+    def _fit(
+        self, side: str, ratings: sp.csr_array, start: Side, partners: Side, fits_topics: bool
+    ) -> Side:
+        from svd_regularizer.svd import kernels  # it loads Numba, which lists never need
+
+        n_rows, n_factors = start.factors.shape
+        n_topics = len(self.item_gram) - n_factors - 2
+        check_shape(ratings, n_rows, len(partners.factors))
+        for rows in start, partners:
+            for part, width in zip(rows, (1, n_factors, n_topics), strict=True):
+                check_shape(part, len(rows.factors), width)
+        fitted = tuple(np.array(part, np.float32, order="C") for part in start)
+        held = tuple(np.ascontiguousarray(part, np.float32) for part in partners)
+        penalty = self._penalty(side, n_factors, fits_topics).packed
+        values = np.ascontiguousarray(ratings.data, np.float32)
+        problem = values, float(self.mean), fitted, held, penalty, bool(fits_topics)
+
+        def fit(first: int, last: int, indptr: np.ndarray, columns: np.ndarray) -> None:
+            longest = int((indptr[first + 1 : last + 1] - indptr[first:last]).max(initial=0))
+            scratch = kernels.scratch_for_fit(longest, penalty)
+            kernels.fit_rows(first, last, indptr, columns, *problem, *scratch)
+
+        run_over_rows(fit, *layout(ratings))
+        return Side(*fitted)
+
+    def _penalty(self, side: str, n_factors: int, fits_topics: bool) -> "_Penalty":
+        key = side, n_factors, fits_topics
+        if key not in self._penalties:
+            factors, topics = (
+                np.arange(1, n_factors + 1),
+                np.arange(n_factors + 2, len(self.item_gram)),
+            )
+            if side == "users":
+                gram, order = self.item_gram, np.r_[0, factors, topics, n_factors + 1]
+            else:
+                gram, order = self.user_gram, np.r_[n_factors + 1, factors, topics, 0]
+            ridge = self.priors.ridge(n_factors, len(topics) if fits_topics else 0)
+            self._penalties[key] = _Penalty(ridge, self.priors.unrated * gram[np.ix_(order, order)])
+        return self._penalties[key]
+
+    @cached_property
+    def _penalties(self) -> dict[tuple[str, int, bool], "_Penalty"]:
+        return {}
 
 
-def _in_training(*arguments: Any) -> "LogisticSVD":
-    from svd_regularizer.svd.logistic import LogisticSVD  # it loads Numba, which lists never need
+class _Penalty:
+    """The part of a row's objective that is the same for all rows: the ridge and the all-cells sum.
 
-    return LogisticSVD(*arguments)
+    A row here is `[bias, factors, topics, 1]` on either side, so its unknowns come first. `ridge`
+    has an entry for each unknown, and `pull` is the Gram matrix in this order times `unrated`.
+    """
+
+    def __init__(self, ridge: np.ndarray, pull: np.ndarray) -> None:
+        self._ridge, self._pull = ridge, pull
+        with using_threads(1):
+            inverse = np.linalg.inv(np.diag(ridge) + pull[: len(ridge), : len(ridge)])
+        self.inverse = inverse.astype(np.float32)
+
+    @cached_property
+    def packed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        from svd_regularizer.svd import kernels
+
+        return kernels.pack_penalty(self._ridge, self._pull, self.inverse)

@@ -38,8 +38,6 @@ class LogisticSVD(SVD):
     start : SVD
     taste_groups : sequence of integer arrays of shape (n_users,)
         `l_i` is its starting value plus one vector from each of these groupings of the users.
-    held_gram : array, optional
-        For training one side against a part of the other: the Gram matrix of all of the other.
     """
 
     def __init__(
@@ -47,12 +45,11 @@ class LogisticSVD(SVD):
         ratings: sp.csr_array,
         start: SVD,
         taste_groups: Sequence[np.ndarray] = (),
-        held_gram: np.ndarray | None = None,
     ) -> None:
         if ratings.shape != (len(start.users), len(start.items)):
             raise ValueError(f"The ratings are {ratings.shape}, which the SVD does not match.")
         super().__init__(start.users, start.items, start.mean, start.n_factors, start.priors)
-        self.ratings, self._held_gram = ratings, held_gram
+        self.ratings = ratings
         self.is_rater, self.is_rated = ratings_per_user(ratings) > 0, ratings_per_item(ratings) > 0
         self._user_block = slice(0, self.n_factors + 1)
         self._item_block = slice(1, self.n_factors + 2)
@@ -98,13 +95,15 @@ class LogisticSVD(SVD):
         twin.tastes = [tastes.copy() for tastes in self.tastes]
         return twin
 
-    def update_users(self, n_steps: int = 1) -> None:
+    def update_users(self) -> None:
         for level in range(len(self.tastes)):
             self._update_tastes(level)
-        self._update_side(self.users, self._by_user, self._user_block, self._ridge(), n_steps)
+        ridge = self.priors.ridge(self.n_factors)
+        self._update_side(self.users, self._by_user, self._user_block, ridge)
 
-    def update_items(self, n_steps: int = 1) -> None:
-        self._update_side(self.items, self._by_item, self._item_block, self._ridge()[::-1], n_steps)
+    def update_items(self) -> None:
+        ridge = self.priors.ridge(self.n_factors)[::-1]  # an item's bias follows its factors
+        self._update_side(self.items, self._by_item, self._item_block, ridge)
 
     @cached_property
     def _by_user(self) -> Blocks:
@@ -113,9 +112,6 @@ class LogisticSVD(SVD):
     @cached_property
     def _by_item(self) -> Blocks:
         return _blocks(self.ratings.T.tocsr())
-
-    def _ridge(self) -> np.ndarray:
-        return np.r_[self.priors.bias, np.full(self._user_block.stop - 1, self.priors.factors)]
 
     def run_pass(self) -> None:
         """Improve the tastes, then each user's parameters, then each item's."""
@@ -161,8 +157,6 @@ class LogisticSVD(SVD):
         """Return the Gram matrix of the other side's rows in the all-cells sum."""
         if not self.priors.unrated:
             return np.zeros((side.shape[1], side.shape[1]))
-        if self._held_gram is not None:
-            return self._held_gram
         if side is self.users:
             return gram_of_rows(self.items, self.is_rated)
         return gram_of_rows(self.users, self.is_rater)
@@ -177,7 +171,7 @@ class LogisticSVD(SVD):
         return gradient, products[self._topic_block]
 
     def _update_side(
-        self, side: np.ndarray, blocks: Blocks, columns: slice, ridge: np.ndarray, n_steps: int
+        self, side: np.ndarray, blocks: Blocks, columns: slice, ridge: np.ndarray
     ) -> None:
         other = self.items if side is self.users else self.users
         products, unrated = self._gram_against(side)[:, columns], self.priors.unrated
@@ -189,11 +183,10 @@ class LogisticSVD(SVD):
         def improve(block: tuple[np.ndarray, sp.csr_array]) -> None:
             rows, ratings = block
             own, weights = side[rows], np.full(len(rows), unrated)
-            for _ in range(n_steps):
-                logits = dot_entries(ratings, own, other) + np.float32(self.mean)
-                residuals, curvatures = _bound(ratings, logits)
-                system = with_values(ratings, residuals), curvatures, own @ to_gradient, weights
-                own[:, columns] += _OVERSHOOT * solver.solve(*system, _SOLVER_STEPS)
+            logits = dot_entries(ratings, own, other) + np.float32(self.mean)
+            residuals, curvatures = _bound(ratings, logits)
+            system = with_values(ratings, residuals), curvatures, own @ to_gradient, weights
+            own[:, columns] += _OVERSHOOT * solver.solve(*system, _SOLVER_STEPS)
             side[rows] = own
 
         map_tasks(improve, blocks)

@@ -1,7 +1,5 @@
 """Newton steps for many small regressions that share one design."""
 
-from functools import lru_cache
-
 import numpy as np
 import scipy.sparse as sp
 
@@ -20,8 +18,7 @@ class RowSolver:
     """
 
     def __init__(self, design: np.ndarray, ridge: np.ndarray, gram: np.ndarray) -> None:
-        as_keys = (np.asarray(array, float).tobytes() for array in (ridge, gram))
-        self.basis, self._gram_diagonal = _diagonalise(*as_keys)
+        self.basis, self._gram_diagonal = _diagonalise(ridge, gram)
         self._design = matmul(design, self.basis)
 
     def solve(
@@ -49,10 +46,9 @@ class RowSolver:
         return gradient @ self.basis.T
 
 
-@lru_cache(8)  # every fold-in of a model has the same ridge and Gram matrix
-def _diagonalise(ridge: bytes, gram: bytes) -> tuple[np.ndarray, np.ndarray]:
-    whiten = np.frombuffer(ridge) ** -0.5
-    scaled = np.frombuffer(gram).reshape(len(whiten), -1) * np.outer(whiten, whiten)
+def _diagonalise(ridge: np.ndarray, gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    whiten = ridge.astype(float) ** -0.5
+    scaled = gram * np.outer(whiten, whiten)
     eigenvalues, eigenvectors = np.linalg.eigh(scaled)
     padding = 0, -len(whiten) % LANES
     basis = np.pad(whiten[:, None] * eigenvectors, [(0, 0), padding])

@@ -35,6 +35,10 @@ class Priors:
         density = float(max(ratings.nnz, 1) / (n_users * n_items))
         return cls(bias=10.0, factors=0.35 * max(noise, 2), taste=0.2, unrated=density)
 
+    def ridge(self, n_factors: int, n_tastes: int = 0) -> np.ndarray:
+        """Return the ridge on a row's bias, on each of its factors, and on each of its tastes."""
+        return np.repeat([self.bias, self.factors, self.taste], [1, n_factors, n_tastes])
+
 
 @dataclass
 class SVD:

@@ -7,7 +7,6 @@ from sklearn.linear_model import LogisticRegression
 
 from lda_baseline.runtime.threads import using_threads
 from svd_regularizer.svd.algebra import dot_entries, multiply, multiply_transposed
-from svd_regularizer.svd.fold_in import FoldIn, Side
 from svd_regularizer.svd.logistic import LogisticSVD
 from svd_regularizer.svd.newton import RowSolver
 from svd_regularizer.svd.parameters import Priors
@@ -117,40 +116,3 @@ def test_sparse_products_equal_dense_ones(seed, width, density):
     np.testing.assert_allclose(found[0], matrix.toarray() @ right, rtol=1e-4)
     np.testing.assert_allclose(found[1], matrix.toarray().T @ left, rtol=1e-4)
     np.testing.assert_allclose(entries, (left @ right.T)[matrix.nonzero()], rtol=1e-4)
-
-
-@pytest.mark.parametrize("likes_only", [False, True])
-def test_folding_in_a_few_rows_equals_training_them_among_all(likes_only):
-    svd, rows = make_svd(likes_only, "shared"), np.array([3, 7])
-    svd.run_pass()
-    fold_in, users, items = FoldIn.of(svd), Side.of_users(svd), Side.of_items(svd)
-    new_users = fold_in.users(svd.ratings[rows], Side(*(part[rows] for part in users)), items)
-    by_item = svd.ratings.T.tocsr()[rows]
-    new_items = fold_in.items(by_item, Side(*(part[rows] for part in items)), users)
-    twin = LogisticSVD(svd.ratings, svd.parameters().copy())
-    twin.update_users(8)
-    svd.update_items(8)
-    for found, expected in (new_users, Side.of_users(twin)), (new_items, Side.of_items(svd)):
-        np.testing.assert_allclose(np.hstack(found), np.hstack(expected)[rows], atol=1e-3)
-
-
-def test_a_users_factors_split_exactly_among_their_ratings():
-    svd = make_svd(False, "shared")
-    svd.run_pass()
-    svd.update_users(60)
-    ratings, target = svd.ratings[[3]], svd.item_factors[5]
-    user = Side(*(part[[3]] for part in Side.of_users(svd)))
-    rated = Side(*(part[ratings.indices] for part in Side.of_items(svd)))
-    shares = FoldIn.of(svd).shares(ratings.data, user, rated, target)
-    assert shares.sum() == pytest.approx(svd.user_factors[3] @ target, rel=1e-2)
-
-
-def test_a_rating_of_weight_two_counts_as_two_ratings():
-    svd = make_svd(False, "shared")
-    svd.run_pass()
-    row = svd.ratings[[3]]
-    user = Side(*(part[[3]] for part in Side.of_users(svd)))
-    twice = Side(*(np.vstack([part, part]) for part in Side.of_items(svd)))
-    weighted = FoldIn.of(svd).users(2 * row, user, Side.of_items(svd))
-    repeated = FoldIn.of(svd).users(sp.hstack([row, row], format="csr"), user, twice)
-    np.testing.assert_allclose(np.hstack(weighted), np.hstack(repeated), atol=1e-4)

@@ -122,6 +122,7 @@ def recommend(
 ) -> None:
     """List each user's best items that they have not rated."""
     loaded = _load(model)
+    loaded._is_one_off = True
     users = _own_ids(user, loaded.user_ids)
     _show(loaded.recommend(users, k, *(_own_ids(ids, loaded.item_ids) for ids in (among, exclude))))
 

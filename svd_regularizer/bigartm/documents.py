@@ -61,7 +61,7 @@ def as_the_model_counts(
 ) -> Corpus:
     """Return the corpus in the model's words, weighted by modality, with the ratings' own ids."""
     words = Corpus(np.zeros((0, len(vocabulary))), vocabulary, modalities=modalities)
-    words.tokenizer = corpus.tokenizer
+    words.tokenizer, words.stop_words, words.rare = corpus.tokenizer, corpus.stop_words, corpus.rare
     if class_weights:  # a modality that is not listed counts for nothing
         words.modality_weights = {name: class_weights.get(name, 0.0) for name in set(modalities)}
     counts = count_like(corpus, words).counts

@@ -10,7 +10,8 @@ import scipy.sparse as sp
 
 from lda_baseline.runtime.checks import check_counts
 from svd_regularizer.data.item_texts import item_texts
-from svd_regularizer.data.sparse import grown_to, has_entries
+from svd_regularizer.data.rare_words import NO_RARE_WORDS, RareWords
+from svd_regularizer.data.sparse import csr, grown_to, has_entries, keep_entries, side_by_side
 from svd_regularizer.data.tables import joined_ids, unique_ids
 from svd_regularizer.data.text import (
     StopWords,
@@ -43,7 +44,9 @@ class Corpus:
         self.counts = check_counts(counts)
         # How later texts are to be counted.
         self.tokenizer: Tokenizer | None = None
+        self.stop_words: StopWords = "english"
         self.modality_weights: dict[str, float] = {}
+        self.rare = NO_RARE_WORDS
         n_items, n_words = self.counts.shape
         self.vocabulary = _strings(vocabulary)
         self.item_ids = unique_ids(range(n_items) if item_ids is None else item_ids, "items")
@@ -81,7 +84,9 @@ class Corpus:
         counts, words = count_words(texts, tokenizer)
         kept = choose_vocabulary(counts, words, stop_words)
         corpus = cls(counts[:, kept], words[kept], item_ids)
-        corpus.tokenizer = tokenizer
+        corpus.tokenizer, corpus.stop_words = tokenizer, stop_words
+        is_dropped = np.bincount(kept, minlength=len(words)) == 0
+        corpus.rare = _rare_words(counts, words, is_dropped, corpus.item_ids, stop_words)
         return corpus
 
     def __len__(self) -> int:
@@ -97,15 +102,12 @@ class Corpus:
 
     def columns_of_text_words(self, words: np.ndarray) -> np.ndarray:
         """Return each word's column, or −1. A word in several modalities takes its commonest."""
-        places = self._column_of.index.get_indexer(pd.Index(words, dtype=object))
-        return np.where(places < 0, -1, self._column_of.to_numpy()[places])
+        return np.array([self._column_of.get(word, -1) for word in words], int)
 
     @cached_property
-    def _column_of(self) -> pd.Series:
-        column_of = pd.Series(range(len(self.words)), pd.Index(self.vocabulary, dtype=object))
-        if column_of.index.has_duplicates:
-            column_of = column_of.iloc[np.argsort(-self.counts.sum(axis=0), kind="stable")]
-        return column_of[~column_of.index.duplicated()]
+    def _column_of(self) -> dict[str, int]:
+        rarest_first = np.argsort(-self.counts.sum(axis=0), kind="stable")[::-1]
+        return dict(zip(self.vocabulary[rarest_first], rarest_first.tolist(), strict=True))
 
     def with_counts(self, counts: sp.csr_array, item_ids: pd.Index) -> "Corpus":
         """Return other items, whose checked counts are in these words."""
@@ -115,12 +117,15 @@ class Corpus:
 
     def as_one_text(self) -> "Corpus":
         """Return all texts added together: enough to count new ones in the same way."""
-        return self.with_counts(sp.csr_array(self.counts.sum(axis=0)[None]), pd.RangeIndex(1))
+        corpus = self.with_counts(sp.csr_array(self.counts.sum(axis=0)[None]), pd.RangeIndex(1))
+        corpus.rare = NO_RARE_WORDS
+        return corpus
 
     def with_words(self, columns: np.ndarray) -> "Corpus":
         words = self.vocabulary[columns], self.item_ids, self.modalities[columns]
         corpus = Corpus(self.counts[:, columns], *words)
         corpus.tokenizer, corpus.modality_weights = self.tokenizer, self.modality_weights
+        corpus.stop_words, corpus.rare = self.stop_words, self.rare
         return corpus
 
     def take(self, rows: np.ndarray) -> "Corpus":
@@ -149,6 +154,7 @@ def as_corpus(
     # Counts have been through someone's choice of words, so the default list is not applied.
     if is_chosen(stop_words):
         items = items.with_words(np.flatnonzero(~is_stop_word(items.vocabulary, stop_words)))
+        items.stop_words = stop_words
     if tokenizer is not None:
         items = copy.copy(items)
         items.tokenizer = tokenizer
@@ -156,30 +162,49 @@ def as_corpus(
 
 
 def count_like(items: Items, known: Corpus) -> Corpus:
-    """Return items counted in the words of `known`. Other words are left out."""
+    """Return items counted in the words of `known`. Other words, but for stop words, are `rare`."""
     if isinstance(items, Corpus):
-        item_ids, counts = items.item_ids, items.counts
+        item_ids, own_rare = items.item_ids, items.rare.of_items(items.item_ids)
+        counts = side_by_side(items.counts, own_rare.counts)
+        words = np.concatenate([items.vocabulary, own_rare.words])
         columns = known.words.get_indexer(items.words)
+        columns = np.concatenate([columns, known.columns_of_text_words(own_rare.words)])
     else:
         item_ids, texts = item_texts(items)
         counts, words = count_words(texts, known.tokenizer)
         columns = known.columns_of_text_words(words)
+    rare = _rare_words(counts, words, columns < 0, item_ids, known.stop_words)
     counts = move_columns(counts, columns, len(known.words))
     if known.modality_weights:
         weights = pd.Series(known.modalities).map(known.modality_weights).to_numpy(np.float32)
         counts.data *= weights[counts.indices]
         counts.eliminate_zeros()
-    return known.with_counts(counts, item_ids)
+    corpus = known.with_counts(counts, item_ids)
+    corpus.rare = rare
+    return corpus
+
+
+def _rare_words(
+    counts: sp.csr_array,
+    words: np.ndarray,
+    is_left_out: np.ndarray,
+    item_ids: pd.Index,
+    stop_words: StopWords,
+) -> RareWords:
+    left_out = np.flatnonzero(is_left_out)
+    left_out = left_out[~is_stop_word(words[left_out], stop_words)]
+    columns = np.full(len(words), -1)
+    columns[left_out], rare = pd.factorize(words[left_out])  # modalities may share a word
+    return RareWords(move_columns(counts, columns, len(rare)), rare, item_ids)
 
 
 def move_columns(counts: sp.csr_array, new_columns: np.ndarray, n_columns: int) -> sp.csr_array:
     """Return counts with column `j` at `new_columns[j]`, or dropped where that is −1."""
-    kept = np.flatnonzero(new_columns >= 0)
-    mover = sp.csr_array(
-        (np.ones(len(kept), np.float32), (kept, new_columns[kept])),
-        shape=(counts.shape[1], n_columns),
-    )
-    return check_counts(counts @ mover)
+    kept = keep_entries(counts, (new_columns >= 0)[counts.indices])
+    columns = new_columns.astype(kept.indices.dtype)[kept.indices]
+    moved = csr(kept.data.copy(), columns, kept.indptr.copy(), (counts.shape[0], n_columns))
+    moved.sum_duplicates()
+    return moved
 
 
 def _strings(values: Any) -> np.ndarray:

@@ -17,6 +17,7 @@ from svd_regularizer.data.ids import (
     textless_ids,
 )
 from svd_regularizer.data.interactions import Events, Interactions
+from svd_regularizer.data.rare_words import RareWords
 from svd_regularizer.data.rows import Rows
 from svd_regularizer.data.schema import Schema, Tables
 from svd_regularizer.data.sparse import ratings_per_item
@@ -62,6 +63,10 @@ class Dataset:
     def ratings(self) -> sp.csr_array:
         """Users × items: +1 for a like and −1 for a dislike."""
         return self.interactions.signs
+
+    @cached_property
+    def rare(self) -> RareWords:
+        return self.corpus.rare.of_items(self.corpus.item_ids)
 
     @property
     def n_unrated_and_undated(self) -> int:

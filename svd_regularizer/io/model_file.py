@@ -19,11 +19,12 @@ from svd_regularizer.data.clock import Clock
 from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.data.schema import Schema
 from svd_regularizer.data.tables import as_index, examples, unique_ids
-from svd_regularizer.data.text import Tokenizer
+from svd_regularizer.data.text import StopWords, Tokenizer
 from svd_regularizer.io.archive import TREE, ArchiveReader, ArchiveWriter
 from svd_regularizer.io.atomic import replacing
 from svd_regularizer.models.consistency import check_consistent
 from svd_regularizer.models.hybrid.features import Features
+from svd_regularizer.models.hybrid.rare_words import RareWordColumns
 from svd_regularizer.models.hybrid.signals import SIGNALS
 from svd_regularizer.models.model import TIME_ROWS, Model, Shared
 from svd_regularizer.models.paper.signal import PaperSVD
@@ -81,6 +82,8 @@ def _model_tree(model: Model, archive: ArchiveWriter) -> dict[str, Any]:
     parts = {
         "item_ids": _plain_ids(model.item_ids),
         "user_ids": _plain_ids(model.user_ids),
+        "rare_words": model.rare_words.tolist(),
+        "removed_items": model.removed_items,
         "items": model.items,
         "users": model.users,
         "clock": model.clock,
@@ -90,8 +93,10 @@ def _model_tree(model: Model, archive: ArchiveWriter) -> dict[str, Any]:
             "vocabulary": vocabulary.vocabulary.tolist(),
             "modalities": vocabulary.modalities.tolist(),
             "modality_weights": vocabulary.modality_weights,
+            "stop_words": _plain_stop_words(vocabulary.stop_words),
             "own_tokenizer": vocabulary.tokenizer is not None,
         },
+        "word_idf": shared.word_idf,
         "phi": shared.phi,
         "inference_phi": shared.inference_phi,
         "inference_iterations": shared.inference_iterations,
@@ -109,7 +114,7 @@ def _model_tree(model: Model, archive: ArchiveWriter) -> dict[str, Any]:
 
 
 def _model(tree: Any, archive: ArchiveReader, tokenizer: Tokenizer | None) -> Model:
-    signals: list[type[Signal]] = [Features, *SIGNALS, PaperSVD]
+    signals: list[type[Signal]] = [Features, *SIGNALS, RareWordColumns, PaperSVD]
     kinds = {kind.name: kind for kind in signals}
     scorer = Scorer(
         signals=[_value(state, kinds[name], archive) for name, state in tree["signals"].items()],
@@ -118,6 +123,7 @@ def _model(tree: Any, archive: ArchiveReader, tokenizer: Tokenizer | None) -> Mo
     shared = Shared(
         schema=_value(tree["schema"], Schema, archive),
         vocabulary=_corpus(tree["vocabulary"], archive, tokenizer),
+        word_idf=archive.matrix(tree["word_idf"]),
         phi=archive.matrix(tree["phi"]),
         inference_phi=archive.matrix(tree["inference_phi"]),
         inference_iterations=int(tree["inference_iterations"]),
@@ -136,7 +142,16 @@ def _model(tree: Any, archive: ArchiveReader, tokenizer: Tokenizer | None) -> Mo
         }
         for table in (tree["items"], tree["users"])
     )
-    return Model(shared, item_ids, user_ids, items, users, _value(tree["clock"], Clock, archive))
+    return Model(
+        shared=shared,
+        item_ids=item_ids,
+        user_ids=user_ids,
+        rare_words=pd.Index(archive.matrix(tree["rare_words"]), dtype=object),
+        items=items,
+        users=users,
+        clock=_value(tree["clock"], Clock, archive),
+        removed_items=archive.matrix(tree["removed_items"]),
+    )
 
 
 def _corpus(tree: Any, archive: ArchiveReader, tokenizer: Tokenizer | None) -> Corpus:
@@ -145,6 +160,7 @@ def _corpus(tree: Any, archive: ArchiveReader, tokenizer: Tokenizer | None) -> C
         archive.matrix(tree["counts"]), tree["vocabulary"], item_ids, tree["modalities"]
     )
     corpus.tokenizer = tokenizer or (_missing_tokenizer if tree["own_tokenizer"] else None)
+    corpus.stop_words = tree.get("stop_words", "english")  # formats 1 and 2 do not say
     corpus.modality_weights = _value(tree["modality_weights"], dict[str, float], archive)
     return corpus
 
@@ -194,6 +210,10 @@ def _plain_ids(ids: pd.Index) -> list[Any]:
             "ids with astype(str) before fit, or use pickle."
         )
     return plain
+
+
+def _plain_stop_words(stop_words: StopWords) -> str | list[str] | None:
+    return stop_words if isinstance(stop_words, str | None) else sorted(map(str, stop_words))
 
 
 def _missing_tokenizer(text: str) -> list[str]:

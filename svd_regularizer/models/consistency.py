@@ -15,7 +15,8 @@ def check_consistent(model: Model) -> Model:
     sizes = {
         "items": [len(model.item_ids), *(rows.shape[0] for rows in items.values())],
         "users": [len(model.user_ids), *(rows.shape[0] for rows in users.values())],
-        "words": [len(shared.vocabulary.words), items["counts"].shape[1]],
+        "words": [len(shared.vocabulary.words), items["counts"].shape[1], len(shared.word_idf)],
+        "rare words": [len(model.rare_words), model.rare_words.nunique(), items["rare_counts"].shape[1]],
         "topics": [items["theta"].shape[1]],
         "ratings": [matrix.nnz for matrix in interactions],
     }
@@ -27,9 +28,9 @@ def check_consistent(model: Model) -> Model:
         if len(set(found)) > 1:
             raise ValueError(f"its arrays disagree on the number of {name}")
 
-    first = np.zeros(1, int)
+    first = np.arange(min(1, len(model.user_ids)))
     now = {**items, **shared.scorer.now(items, model.clock)}
     history = History.gather(interactions.take(first), Selection(users, first), now)
     for formula in shared.scorer.lists, shared.scorer.likes:
-        Query(formula, history, model.clock).scores(Selection(now, first))
+        Query(formula, history, model.clock).scores(Selection(now, slice(1)))
     return model

@@ -24,6 +24,7 @@ class Shared:
 
     schema: Schema
     vocabulary: Corpus  # as one text
+    word_idf: np.ndarray
     phi: np.ndarray  # words × topics
     inference_phi: np.ndarray  # for new texts
     inference_iterations: int
@@ -40,9 +41,17 @@ class Model:
     shared: Shared
     item_ids: pd.Index
     user_ids: pd.Index
+    rare_words: pd.Index  # the columns of `rare_counts`
     items: Rows
     users: Rows
     clock: Clock
+    # Fingerprints of the latest ids to be removed, so that a late rating brings none of them back.
+    removed_items: np.ndarray
+
+    @classmethod
+    def fitted(cls, shared: Shared, data: Dataset, items: Rows, users: Rows) -> "Model":
+        ids = data.corpus.item_ids, data.user_ids, pd.Index(data.rare.words, dtype=object)
+        return cls(shared, *ids, items, users, data.clock, np.zeros(0, np.uint64))
 
 
 def first_rows(data: Dataset, theta: np.ndarray) -> tuple[dict[str, Matrix], dict[str, Matrix]]:
@@ -51,16 +60,20 @@ def first_rows(data: Dataset, theta: np.ndarray) -> tuple[dict[str, Matrix], dic
     `n_ratings` follows the updates, and `n_fitted` stays as it was at the fit.
     """
     n_ratings = ratings_per_item(data.interactions.weights)
-    items = {"counts": data.corpus.counts, "theta": theta, **data.items}
+    items = {"counts": data.corpus.counts, "rare_counts": data.rare.counts, "theta": theta, **data.items}
     items |= {"n_ratings": n_ratings, "n_fitted": n_ratings}
     return items, {**data.interactions._asdict(), "levels": data.user_levels}
+
+
+def _values(rows: Matrix) -> np.ndarray:
+    return rows if isinstance(rows, np.ndarray) else rows.data
 
 
 def check_finite(*tables: Rows) -> None:
     for table in tables:
         for name, rows in table.items():
             is_number = name not in TIME_ROWS and rows.dtype != object
-            if is_number and not np.isfinite(rows.sum(dtype=float)):
+            if is_number and not np.isfinite(_values(rows).sum(dtype=float)):
                 raise FloatingPointError(
                     "The model's scores are not finite. Look for absurdly large word counts."
                 )

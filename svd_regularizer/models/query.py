@@ -1,7 +1,7 @@
 """A weighted sum of terms, set up for some users."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -32,10 +32,14 @@ class Formula:
             [getattr(term, name) for term in self.terms], [t.width for t in self.terms]
         )
 
-    def columns(self) -> Iterator[tuple[Term, slice]]:
-        """Yield each term with its columns of the weights."""
+    @cached_property
+    def columns(self) -> list[tuple[Term, slice]]:
+        """Each term with its columns of the weights."""
         ends = np.cumsum([0, *(term.width for term in self.terms)]).tolist()
-        return zip(self.terms, (slice(*span) for span in pairwise(ends)), strict=True)
+        return list(zip(self.terms, (slice(*span) for span in pairwise(ends)), strict=True))
+
+    def item_weights(self, items: Rows) -> np.ndarray:
+        return self.weights.item_table.take(self.knot_rows(items), axis=0)
 
 
 class WeighedTerm(NamedTuple):
@@ -55,15 +59,12 @@ class Query:
             WeighedTerm(
                 term, columns, UserSide(term.user_side(history)) if term.user_side else None
             )
-            for term, columns in formula.columns()
+            for term, columns in formula.columns
         ]
-
-    def item_weights(self, items: Rows) -> np.ndarray:
-        return self.formula.weights.item_table.take(self.formula.knot_rows(items), axis=0)
 
     def scores(self, items: Rows) -> np.ndarray:
         """Return items × users."""
-        weights = self.item_weights(items)
+        weights = self.formula.item_weights(items)
         scores = np.zeros((len(weights), len(self.user_weights)), np.float32)
         for weighed in self.terms:
             scores += self.term_scores(weighed, items, weights)
@@ -88,7 +89,7 @@ class Query:
 
     def appeal(self, items: Rows) -> np.ndarray:
         """Return the part of the first user's scores that comes from the items' traits alone."""
-        weights = self.item_weights(items)
+        weights = self.formula.item_weights(items)
         traits = [weighed for weighed in self.terms if weighed.side is None]
         return np.sum([self.term_scores(one, items, weights)[:, 0] for one in traits], axis=0)
 
@@ -105,13 +106,9 @@ class Query:
             if side is None:
                 values[:, columns] = item_side[places]
             else:
-                values[:, columns.start] = _linked(term, side.at_pairs(pairs, item_side))
+                values[:, columns.start] = term.linked(side.at_pairs(pairs, item_side))
         return values
 
     def scores_at(self, users: np.ndarray, items: np.ndarray, table: Rows) -> np.ndarray:
-        weights = self.user_weights[users] * self.item_weights(Selection(table, items))
+        weights = self.user_weights[users] * self.formula.item_weights(Selection(table, items))
         return np.einsum("pk,pk->p", self.values_at(users, items, table), weights)
-
-
-def _linked(term: Term, products: np.ndarray) -> np.ndarray:
-    return term.link(products) if term.link else products

@@ -28,15 +28,16 @@ class Scorer:
         """`weights` are those of `lists` and of `likes`. By default they are the priors."""
         terms = terms_of(signals)
         self.signals = signals
+        self._listing = {signal.name for signal in signals if signal.list_terms()}
         list_weights, like_weights = weights or map(Weights.prior, terms)
         # A list goes by the ratings at the fit, so that a like never takes a term's weight away.
         self.lists = Formula(terms[0], list_weights, "n_fitted")
         self.likes = Formula(terms[1], like_weights, "n_ratings")
 
-    def describe(self, items: dict[str, Matrix]) -> Rows:
+    def describe(self, items: Rows) -> Rows:
         found: dict[str, Matrix] = {}
         for signal in self.signals:
-            found |= signal.describe(ChainMap(found, items))
+            found |= signal.describe(ChainMap(found, items))  # type: ignore[arg-type]
         return found
 
     def record(self, items: Rows, change: Change, clock: Clock) -> Rows:
@@ -44,8 +45,11 @@ class Scorer:
         totals = self._gathered(lambda signal: signal.record(items, change, clock))
         return {**totals, "n_ratings": n_ratings}
 
-    def fit_users(self, history: History) -> Rows:
-        return self._gathered(lambda signal: signal.fit_users(history))
+    def fit_users(self, history: History, for_lists: bool = False) -> Rows:
+        """With `for_lists`, signals that only `likes` uses are left out."""
+        return self._gathered(
+            lambda signal: {} if for_lists and signal.name not in self._listing else signal.fit_users(history)
+        )
 
     def fit_items(self, raters: History) -> Rows:
         return self._gathered(lambda signal: signal.fit_items(raters))
@@ -54,9 +58,16 @@ class Scorer:
         one = np.ones((len(items["n_ratings"]), 1), np.float32)  # the item side of a constant
         return {"one": one, **self._gathered(lambda signal: signal.now(items, clock))}
 
+    def meaning(self, items: Rows, one: Rows) -> np.ndarray:
+        return _mean_of([signal.meaning(items, one) for signal in self.signals])
+
     def similarity(self, items: Rows, one: Rows) -> np.ndarray:
-        found = [signal.similarity(items, one) for signal in self.signals]
-        return np.mean([alike for alike in found if alike is not None], axis=0)
+        """Return how alike each item's content is to `one`'s, in meaning and in wording."""
+        return _mean_of([self.meaning(items, one), *(s.wording(items, one) for s in self.signals)])
+
+    @property
+    def factor_rows(self) -> str:
+        return next(signal.factor_rows for signal in self.signals if signal.factor_rows)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The terms' functions cannot be pickled, so they are made again."""
@@ -64,6 +75,10 @@ class Scorer:
 
     def _gathered(self, rows_of: Callable[[Signal], Rows]) -> Rows:
         return {name: rows for signal in self.signals for name, rows in rows_of(signal).items()}
+
+
+def _mean_of(values: list[np.ndarray | None]) -> np.ndarray:
+    return np.mean([found for found in values if found is not None], axis=0)
 
 
 def needs_refit(n_ratings: np.ndarray, n_changed: np.ndarray) -> np.ndarray:

@@ -29,6 +29,7 @@ class Signal:
     """
 
     name: ClassVar[str]  # in the model file
+    factor_rows: ClassVar[str | None] = None  # any rows of its own that show who likes an item
 
     def list_terms(self) -> list[Term]:
         """Return its terms in the log of the rate at which a user likes an item."""
@@ -56,6 +57,10 @@ class Signal:
         """Return, for all items, the traits that change as time passes. They are never stored."""
         return {}
 
-    def similarity(self, items: Rows, one: Rows) -> np.ndarray | None:
-        """Return how alike each item is to `one`, up to 1."""
+    def meaning(self, items: Rows, one: Rows) -> np.ndarray | None:
+        """Return how near each item's content is to `one`'s, up to 1, whatever their words."""
+        return None
+
+    def wording(self, items: Rows, one: Rows) -> np.ndarray | None:
+        """Return how much of each item's wording is also `one`'s, up to 1."""
         return None

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 
 from svd_regularizer.data.interactions import History
-from svd_regularizer.data.rows import Matrix
+from svd_regularizer.data.rows import Matrix, Rows
 from svd_regularizer.svd.algebra import Pairs, dot_entries, multiply, product_entries
 
 # How an explanation names a term: by the user's ratings, by the item side's columns, or whole.
@@ -19,7 +20,12 @@ class Profile(NamedTuple):
     """A user side that is a weighted sum over the items in each user's history."""
 
     weights: sp.csr_array  # users × those items
-    vectors: Matrix  # those items × width
+    partners: Rows  # those items
+    rows: str  # which of their rows are added up
+
+    @property
+    def vectors(self) -> Matrix:
+        return self.partners[self.rows]
 
 
 @dataclass(frozen=True)
@@ -34,15 +40,19 @@ class Term:
     item_side: str
     prior: float | tuple[float, ...]  # the weight where validation says nothing
     user_side: Callable[[History], np.ndarray | Profile] | None = None
-    link: Callable[[np.ndarray], np.ndarray] | None = None  # it keeps 0 at 0
+    # `np.sqrt`, or for an item side that is one-hot, `np.arcsinh`. Lists bound these two.
+    link: Callable[[np.ndarray], np.ndarray] | None = None
     is_signed: bool = False  # whether the weight may be negative
     is_uniform: bool = False  # whether the weight is the same for all items
-    # For a user side that is no `Profile`: one user's product with a vector, split by rating.
+    # For a user side that is no `Profile`: one user's products with vectors, as ratings × vectors.
     shares: Callable[[History, np.ndarray], np.ndarray] | None = None
 
     @property
     def width(self) -> int:
-        return np.size(self.prior)
+        return len(self.prior) if isinstance(self.prior, tuple) else 1
+
+    def linked(self, products: np.ndarray) -> np.ndarray:
+        return self.link(products) if self.link else products
 
 
 class UserSide:
@@ -50,17 +60,22 @@ class UserSide:
 
     def __init__(self, side: np.ndarray | Profile) -> None:
         self.profile = side if isinstance(side, Profile) else None
-        self._columns = None if isinstance(side, Profile) else np.ascontiguousarray(side.T)
+        self._vectors = None if isinstance(side, Profile) else side
 
     @property
-    def columns(self) -> np.ndarray:
-        """The users' vectors, width × users."""
-        if self._columns is None:
+    def vectors(self) -> Matrix:
+        """Users × width. A profile of sparse rows is sparse."""
+        if self._vectors is None:
             assert self.profile is not None
-            weights, vectors = self.profile
-            product = weights @ vectors
-            self._columns = product.T.toarray("C") if sp.issparse(product) else product.T
-        return self._columns
+            weights, rows = self.profile.weights, self.profile.vectors
+            self._vectors = weights @ rows if sp.issparse(rows) else multiply(weights, rows)
+        return self._vectors
+
+    @cached_property
+    def columns(self) -> np.ndarray:
+        """The users' vectors, dense and as width × users."""
+        columns = self.vectors.T
+        return columns.toarray("C") if sp.issparse(columns) else np.ascontiguousarray(columns)
 
     def times(self, items: Matrix) -> np.ndarray:
         """Return items × users."""
@@ -68,7 +83,7 @@ class UserSide:
 
     def at_pairs(self, pairs: Pairs, items: Matrix) -> np.ndarray:
         if self.profile is not None and sp.issparse(items):
-            weights, vectors = self.profile
+            weights, vectors = self.profile.weights, self.profile.vectors
             entries = product_entries(pairs.pattern, weights[pairs.rows], vectors, items)
         else:
             entries = dot_entries(pairs.pattern, self.columns.T[pairs.rows], items)

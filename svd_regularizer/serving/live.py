@@ -1,99 +1,179 @@
 """A model in service: the trained one, with every update since."""
 
+from collections import ChainMap
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from svd_regularizer.data.clock import Clock
 from svd_regularizer.data.ids import KnownIds
 from svd_regularizer.data.interactions import History, Interactions
-from svd_regularizer.data.rows import Rows, Selection
-from svd_regularizer.data.sparse import grown_to
+from svd_regularizer.data.rows import Matrix, Rows, Selection
+from svd_regularizer.data.sparse import row_sums
 from svd_regularizer.models.model import Model, Shared
+from svd_regularizer.models.pruning import without_removed
 from svd_regularizer.models.query import Formula, Query
+from svd_regularizer.models.scorer import Scorer
+from svd_regularizer.serving.catalogue import Catalogue, Layout, reaches, row_lengths
 from svd_regularizer.serving.grown_ids import all_ids, indexed
+from svd_regularizer.serving.raters import Raters, read_interactions
 from svd_regularizer.serving.store import Store
 
+if TYPE_CHECKING:
+    from svd_regularizer.serving.scan import Scan
 
-@dataclass(frozen=True)
-class Raters:
-    """Interactions as items × users. Later ones lie apart, so that a hit's are not copied."""
-
-    first: Store
-    later: Store
-
-    @classmethod
-    def of(cls, interactions: Interactions) -> "Raters":
-        first = interactions.transposed()
-        return cls(Store(first._asdict()), Store(first.emptied()._asdict()))
-
-    def take(self, items: np.ndarray, n_users: int) -> Interactions:
-        first, later = (
-            take_interactions(part, items, n_users) for part in (self.first, self.later)
-        )
-        return later.laid_over(first)
-
-    def grown_to(self, n_items: int) -> "Raters":
-        return Raters(self.first.grown_to(n_items), self.later.grown_to(n_items))
-
-    def with_rows(self, items: np.ndarray, added: Interactions) -> "Raters":
-        later = added.laid_over(take_interactions(self.later, items, added.weights.shape[1]))
-        return Raters(self.first, self.later.with_rows(items, later._asdict()))
+_UNSAVED_ROWS = "is_removed", "n_words", "reaches", "factor_lengths"
+_USUAL_ITEMS = 512
 
 
 @dataclass(frozen=True)
 class LiveModel:
-    """It never changes. An update makes another, which shares nearly all of its memory."""
+    """It never changes. An update makes another, which shares nearly all of its memory.
+
+    A removed user or item keeps its id and a blank row until the model is `settled`.
+    """
 
     shared: Shared
+    layout: Layout
     item_ids: KnownIds
     user_ids: KnownIds
+    rare_words: KnownIds
     items: Store
     users: Store
     clock: Clock
+    removed_items: np.ndarray  # as in `Model`
     raters: Raters | None = None  # made at the first update
+    n_stale: int = 0  # users and items that were removed or replaced
+    until: float | None = None  # what is published later is not listed
 
     @classmethod
     def of(cls, model: Model) -> "LiveModel":
-        item_ids, user_ids = indexed(model.item_ids), indexed(model.user_ids)
-        items, users = Store(model.items), Store(model.users)
-        return cls(model.shared, item_ids, user_ids, items, users, model.clock)
+        scorer, items, users = model.shared.scorer, dict(model.items), dict(model.users)
+        layout = Layout.of(scorer.lists, items)
+        items |= {"n_words": count_words_in(items), **_lengths(scorer, layout, items)}
+        for table, ids in (items, model.item_ids), (users, model.user_ids):
+            table["is_removed"] = np.zeros(len(ids), bool)
+        return cls(
+            shared=model.shared,
+            layout=layout,
+            item_ids=indexed(model.item_ids),
+            user_ids=indexed(model.user_ids),
+            rare_words=indexed(model.rare_words),
+            items=Store(items),
+            users=Store(users),
+            clock=model.clock,
+            removed_items=model.removed_items,
+        )
 
     def settled(self) -> Model:
-        """Return the model in plain arrays."""
-        item_ids, user_ids = all_ids(self.item_ids), all_ids(self.user_ids)
-        users = {**self.users.plain, **self._all_interactions()._asdict()}
-        return Model(self.shared, item_ids, user_ids, dict(self.items.plain), users, self.clock)
+        """Return the model in plain arrays, with nothing left of what was removed."""
+        users = {**_saved(self.users), **self._all_interactions()._asdict()}
+        model = Model(
+            shared=self.shared,
+            item_ids=all_ids(self.item_ids),
+            user_ids=all_ids(self.user_ids),
+            rare_words=all_ids(self.rare_words),
+            items=_saved(self.items),
+            users=users,
+            clock=self.clock,
+            removed_items=self.removed_items,
+        )
+        return without_removed(model, self.kept_items, self.kept_users) if self.n_stale else model
 
     def with_raters(self) -> "LiveModel":
         return self if self.raters else replace(self, raters=Raters.of(self._all_interactions()))
+
+    def with_item_rows(self, rows: np.ndarray, values: Rows) -> "LiveModel":
+        """Return the model with some items changed in ways that may move their vectors."""
+        changed = ChainMap(dict(values), Selection(self.items, rows))  # type: ignore[arg-type]
+        lengths = _lengths(self.shared.scorer, self.layout, changed)
+        return replace(self, items=self.items.with_rows(rows, {**values, **lengths}))
+
+    def at(self, time: float) -> "LiveModel":
+        """Return the model as it would answer at another time."""
+        return replace(self, clock=self.clock.moved_to(time), until=time)
+
+    @cached_property
+    def kept_items(self) -> np.ndarray:
+        return np.flatnonzero(~self.items.plain["is_removed"])
+
+    @cached_property
+    def kept_users(self) -> np.ndarray:
+        return np.flatnonzero(~self.users.plain["is_removed"])
+
+    @cached_property
+    def kept_item_ids(self) -> pd.Index:
+        item_ids = all_ids(self.item_ids)
+        return indexed(item_ids[self.kept_items]) if self.n_stale else item_ids
+
+    @cached_property
+    def kept_user_ids(self) -> pd.Index:
+        user_ids = all_ids(self.user_ids)
+        return indexed(user_ids[self.kept_users]) if self.n_stale else user_ids
+
+    @property
+    def kept_item_rows(self) -> Rows:
+        return Selection(self.items, self.kept_items) if self.n_stale else self.items.plain
+
+    @cached_property
+    def blank_user(self) -> Rows:
+        return self.users.blank(1)
 
     @cached_property
     def items_now(self) -> Store:
         """The items, with the traits that depend on the present moment."""
         return Store({**self.items, **self.shared.scorer.now(self.items.plain, self.clock)})
 
+    @cached_property
+    def usual_items(self) -> Rows:
+        """An even sample, against which an item's parts are told."""
+        kept = self.kept_items
+        return Selection(self.items_now, kept[:: -(-len(kept) // _USUAL_ITEMS)])
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        plain = self.items_now.plain
+        every = Catalogue.of(self.shared.scorer.lists, self.layout, self.items_now, plain)
+        is_closed = plain["is_removed"]
+        if self.until is not None:
+            is_closed = is_closed | (plain["published"] > self.until)
+        return every.at(np.flatnonzero(~is_closed)) if is_closed.any() else every
+
+    @cached_property
+    def scan(self) -> "Scan":
+        from svd_regularizer.serving.scan import Scan  # it loads Numba
+
+        return Scan(self.catalogue)
+
+    def interactions(self, users: np.ndarray) -> Interactions:
+        return read_interactions(Selection(self.users, users), self.items.n_rows)
+
     def history(self, users: np.ndarray, items: Rows) -> History:
-        interactions = take_interactions(self.users, users, self.items.n_rows)
-        return History.gather(interactions, Selection(self.users, users), items)
+        own = Selection(self.users, users)
+        return History.gather(read_interactions(own, self.items.n_rows), own, items)
 
     def query(self, formula: Formula, users: np.ndarray) -> Query:
         return Query(formula, self.history(users, self.items_now), self.clock)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: part for name, part in vars(self).items() if name != "items_now"}
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LiveModel.of, (self.settled(),)
 
     def _all_interactions(self) -> Interactions:
-        return _widened(self.users.plain, self.items.n_rows)
+        return read_interactions(self.users.plain, self.items.n_rows)
 
 
-def take_interactions(store: Store, rows: np.ndarray, n_columns: int) -> Interactions:
-    return _widened(Selection(store, rows), n_columns)
+def count_words_in(items: Rows) -> np.ndarray:
+    return row_sums(items["counts"]) + row_sums(items["rare_counts"])
 
 
-def _widened(rows: Rows, n_columns: int) -> Interactions:
-    """A stored row has only as many columns as there were when it was written."""
-    matrices = (rows[name] for name in Interactions._fields)
-    return Interactions(*(grown_to(matrix, (matrix.shape[0], n_columns)) for matrix in matrices))
+def _lengths(scorer: Scorer, layout: Layout, items: Rows) -> Rows:
+    factor_lengths = row_lengths(items[scorer.factor_rows])
+    return {"reaches": reaches(scorer.lists, layout, items), "factor_lengths": factor_lengths}
+
+
+def _saved(store: Store) -> dict[str, Matrix]:
+    plain = store.plain
+    return {name: plain[name] for name in store if name not in _UNSAVED_ROWS}

@@ -1,47 +1,79 @@
 """From the ids in a call to rows of one version of the model."""
 
 from contextlib import suppress
+from hashlib import blake2b
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
 from svd_regularizer.data.ids import KnownIds, first_ids, rows_of
-from svd_regularizer.data.tables import as_index, examples, find_columns
+from svd_regularizer.data.rows import Selection
+from svd_regularizer.data.tables import as_index, examples, id_strings, ids_like
 from svd_regularizer.serving.live import LiveModel
+from svd_regularizer.serving.store import Store
 
 _PLAIN_IDS = str, int, np.int64
+_REMEDIES = {"user": "their ratings or attributes (add_ratings", "item": "their texts (add_items"}
 
 
-def user_rows(model: LiveModel, user_ids: Any) -> np.ndarray:
-    return _rows(model.user_ids, user_ids, "user", "their ratings or attributes (add_ratings")
+class Lookup(NamedTuple):
+    """A model's users or its items. Those that were removed are unknown."""
+
+    kind: str
+    known: KnownIds
+    table: Store | None  # None if none was removed
+
+    def rows(self, ids: Any) -> np.ndarray:
+        """Return each id's row, refusing any that is unknown."""
+        rows = self._exact_rows(ids)
+        if len(rows) and rows.min() < 0:
+            raise ValueError(
+                f"Unknown {self.kind} id(s) {examples(as_index(ids)[rows < 0].unique())}; known "
+                f"ones look like {examples(first_ids(self.known))}. Check the spelling and type, "
+                f"or first add {_REMEDIES[self.kind]}, or the update command)."
+            )
+        return rows
+
+    def rows_if_known(self, ids: Any) -> np.ndarray:
+        """Return each id's row, or −1. With no error to point it out, `"7"` must find `7`."""
+        ids = as_index(ids)
+        rows, first = self._exact_rows(ids), first_ids(self.known)
+        for respelled in id_strings, lambda some: ids_like(some, first):
+            missed = np.flatnonzero(rows < 0)
+            if len(missed):
+                rows[missed] = self._exact_rows(respelled(ids[missed]))
+        return rows
+
+    def _exact_rows(self, ids: Any) -> np.ndarray:
+        rows = _one_row(self.known, ids)
+        rows = rows_of(self.known, as_index(ids)) if rows is None else rows
+        if self.table is None:
+            return rows
+        return np.where(Selection(self.table, rows.clip(0))["is_removed"], -1, rows)
 
 
-def item_rows(model: LiveModel, item_ids: Any) -> np.ndarray:
-    return _rows(model.item_ids, item_ids, "item", "their texts (add_items")
+def users_of(model: LiveModel) -> Lookup:
+    return Lookup("user", model.user_ids, model.users if model.n_stale else None)
 
 
-def pair_matrix(model: LiveModel, pairs: pd.DataFrame) -> sp.csr_array:
-    pairs = find_columns(pairs, "exclude", ["user_id", "item_id"])
-    cells = user_rows(model, pairs["user_id"]), item_rows(model, pairs["item_id"])
-    return sp.csr_array((np.ones(len(pairs)), cells), (len(model.user_ids), len(model.item_ids)))
+def items_of(model: LiveModel) -> Lookup:
+    return Lookup("item", model.item_ids, model.items if model.n_stale else None)
 
 
-def _rows(known: KnownIds, ids: Any, kind: str, remedy: str) -> np.ndarray:
-    if type(ids) is list and len(ids) == 1 and type(ids[0]) in _PLAIN_IDS:
+def fingerprints(ids: pd.Index) -> np.ndarray:
+    """Return a number for each id, the same on every machine."""
+    spelled = (one.encode(errors="surrogatepass") for one in id_strings(ids))
+    return np.frombuffer(b"".join(blake2b(one, digest_size=8).digest() for one in spelled), "<u8")
+
+
+def _one_row(known: KnownIds, ids: Any) -> np.ndarray | None:
+    """Look a single plain id up, which is far quicker than building an index of one."""
+    if type(ids) is list and len(ids) == 1:
         ids = ids[0]
-    if type(ids) in _PLAIN_IDS:  # far quicker than building an index of one
+    if type(ids) in _PLAIN_IDS:
         with suppress(KeyError):
             if isinstance(row := known.get_loc(ids), Integral):
                 return np.array([row])
-    ids = as_index(ids)
-    rows = rows_of(known, ids)
-    if (rows < 0).any():
-        raise ValueError(
-            f"Unknown {kind} id(s) {examples(ids[rows < 0].unique())}; known ones look like "
-            f"{examples(first_ids(known))}. Check the spelling and type, or first add {remedy}, "
-            "or the update command)."
-        )
-    return rows
+    return None

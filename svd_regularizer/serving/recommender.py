@@ -2,7 +2,6 @@
 
 import stat
 import warnings
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,26 +14,26 @@ from svd_regularizer.data.corpus import Corpus, Items, count_like
 from svd_regularizer.data.embeddings import Encoder
 from svd_regularizer.data.item_columns import parse_items
 from svd_regularizer.data.ratings import no_ratings
-from svd_regularizer.data.rows import Selection
-from svd_regularizer.data.sparse import distinct, has_entries
-from svd_regularizer.data.tables import examples, in_pandas
+from svd_regularizer.data.sparse import has_entries
+from svd_regularizer.data.tables import examples
 from svd_regularizer.data.text import Tokenizer
 from svd_regularizer.data.users import parse_users
 from svd_regularizer.io.atomic import turn_to_write
 from svd_regularizer.io.model_file import read_model, write_model
-from svd_regularizer.limits import check_memory
 from svd_regularizer.models.model import Model
-from svd_regularizer.serving import explaining
-from svd_regularizer.serving.grown_ids import all_ids
-from svd_regularizer.serving.listing import best_items, log_odds, of_all_items
+from svd_regularizer.serving import explaining, searching, vectors
+from svd_regularizer.serving.choosing import among_rows, at_time, listed_users, read_choice
+from svd_regularizer.serving.likeness import similarities
+from svd_regularizer.serving.listing import log_odds
+from svd_regularizer.serving.lists import Wanted, make_lists
 from svd_regularizer.serving.live import LiveModel
-from svd_regularizer.serving.lookup import item_rows, pair_matrix, user_rows
+from svd_regularizer.serving.lookup import items_of, users_of
+from svd_regularizer.serving.removal import without_items, without_users
 from svd_regularizer.serving.top_k import best_columns
 from svd_regularizer.serving.turns import Turns
 from svd_regularizer.serving.updates import with_items, with_ratings
+from svd_regularizer.serving.visitors import visitor_query
 from svd_regularizer.svd.algebra import sigmoid
-
-_BYTES_PER_LISTED_ITEM, _BYTES_WORTH_CHECKING = 64, 2**22
 
 
 class Serving:
@@ -48,6 +47,7 @@ class Serving:
     encoder: Encoder | None
     model_: LiveModel
     _file_mode: int | None = None  # of the file that it was loaded from
+    _is_one_off = False  # whether the process ends after one list
 
     @property
     def _model(self) -> LiveModel:
@@ -55,24 +55,24 @@ class Serving:
 
     @property
     def user_ids(self) -> pd.Index:
-        return all_ids(self._model.user_ids)
+        return self._model.kept_user_ids
 
     @property
     def item_ids(self) -> pd.Index:
-        return all_ids(self._model.item_ids)
+        return self._model.kept_item_ids
 
     @property
     def corpus(self) -> Corpus:
         """The items' word counts, in the model's vocabulary."""
         model = self._model
         return model.shared.vocabulary.with_counts(
-            model.items.plain["counts"], all_ids(model.item_ids)
+            model.kept_item_rows["counts"], model.kept_item_ids
         )
 
     @property
     def doc_topic_(self) -> np.ndarray:
         """θ, items × topics."""
-        return self._model.items.plain["theta"]
+        return self._model.kept_item_rows["theta"]
 
     @property
     def topic_word_(self) -> np.ndarray:
@@ -93,7 +93,7 @@ class Serving:
     def predict_proba(self, user_ids: Any, item_ids: Any) -> np.ndarray:
         """Return P(like) for each pair. A single user or item is paired with all of the others."""
         model = self._model
-        users, items = user_rows(model, user_ids), item_rows(model, item_ids)
+        users, items = users_of(model).rows(user_ids), items_of(model).rows(item_ids)
         if len(users) != len(items) and 1 not in (len(users), len(items)):
             raise ValueError(
                 f"Got {len(users)} user ids and {len(items)} item ids. Pass one of each for "
@@ -103,36 +103,77 @@ class Serving:
             return sigmoid(log_odds(model, *np.broadcast_arrays(users, items)))
 
     def recommend(
-        self, user_ids: Any = None, k: int = 10, among: Any = None, exclude: Any = None
+        self,
+        user_ids: Any = None,
+        k: int = 10,
+        among: Any = None,
+        exclude: Any = None,
+        at: Any = None,
+        diversity: float = 0,
+        reasons: bool = False,
     ) -> pd.DataFrame:
         """Return each user's best `k` unrated items: `user_id`, `item_id`, `rank` and `score`.
 
-        `user_ids` is one id, several, or None for all. `among` lists the items to choose from.
-        `exclude` lists items to leave out for everyone, or is a table of `user_id` and `item_id`.
+        Parameters
+        ----------
+        user_ids : one id, several, or None
+            None means all users, or those in a table given as `among`.
+        among, exclude : item ids, or a table of `user_id` and `item_id`
+            What to choose from, and what to leave out. Unknown ids in `exclude` change nothing.
+        at : a date or a number, as the timestamps are
+            The time of the list; by default the latest event's. What is published later is left out.
+        diversity : float from 0 to 1
+            How far down to move an item that repeats one above it, or copies a rated one.
+        reasons : bool
+            Whether to add a `reason` column, with a sentence to show to the user.
+        """
+        model = at_time(self._model, at)
+        users, lists = listed_users(model, user_ids, among), model.shared.scorer.lists
+        choice = read_choice(model, users, among, exclude)
+        wanted = Wanted(k, diversity, reasons, self._is_one_off)
+        with using_threads(self.n_threads):
+            places, columns = make_lists(
+                model, lambda block: model.query(lists, users[block]), len(users), choice, wanted
+            )
+        return pd.DataFrame({"user_id": model.user_ids[users[places]], **columns}, copy=False)
+
+    def recommend_for(
+        self,
+        history: Any = (),
+        k: int = 10,
+        among: Any = None,
+        exclude: Any = None,
+        at: Any = None,
+        diversity: float = 0,
+        reasons: bool = False,
+    ) -> pd.DataFrame:
+        """Return a visitor's best `k` items: `item_id`, `rank` and `score`. Nothing is stored.
+
+        `history` is the ids of liked items, oldest first, or a table of one person's ratings. With
+        none, the list is for a first visit. The other arguments are those of `recommend`.
+        """
+        model = at_time(self._model, at)
+        choice = read_choice(model, None, among, exclude)
+        wanted = Wanted(k, diversity, reasons, is_one_off=False)
+        with using_threads(self.n_threads):
+            query = visitor_query(model, history)
+            _, columns = make_lists(model, lambda _: query, 1, choice, wanted)
+        return pd.DataFrame(columns, copy=False)
+
+    def search(self, text: str, k: int = 10, user_id: Any = None) -> pd.DataFrame:
+        """Return the `k` items that best match a text: `item_id`, `rank` and `score`.
+
+        With a `user_id`, the order leans to that user's taste. A text of unknown words finds none.
         """
         check_positive_integers(k=k)
-        model = self._model
-        user_ids = all_ids(model.user_ids) if user_ids is None else user_ids
-        exclude = in_pandas(exclude)
-        users, shut, items = user_rows(model, user_ids), None, None
-        users = pd.unique(users) if len(users) > 1 else users
-        if among is not None:
-            items = distinct(item_rows(model, among), len(model.item_ids))[0]
-        if isinstance(exclude, pd.DataFrame):
-            shut = pair_matrix(model, exclude)
-        elif exclude is not None:
-            items = np.arange(len(model.item_ids)) if items is None else items
-            items = items[~np.isin(items, item_rows(model, exclude))]
-        n_items = len(model.item_ids if items is None else items)
-        n_bytes = _BYTES_PER_LISTED_ITEM * len(users) * min(int(k), n_items)
-        if n_bytes > _BYTES_WORTH_CHECKING:
-            check_memory(n_bytes, f"Listing {k} items for each user", "Ask for fewer at a time.")
-        # One user's scores are a single product, which only BLAS's own threads can share out.
-        is_left_to_blas = len(users) == 1 and self.n_threads is None
-        with nullcontext() if is_left_to_blas else using_threads(self.n_threads):
-            user, item, rank, score = best_items(model, users, k, items, shut)
-        listed = {"user_id": model.user_ids[user], "item_id": model.item_ids[item]}
-        return pd.DataFrame({**listed, "rank": rank, "score": score.astype(float)}, copy=False)
+        if not isinstance(text, str):
+            raise TypeError(f"text must be one string; got {type(text).__name__}.")
+        model, query = self._model, None
+        with using_threads(self.n_threads):
+            if user_id is not None:
+                query = model.query(model.shared.scorer.lists, users_of(model).rows([user_id]))
+            items, scores = searching.search(model, text, k, query, self.encoder)
+        return _ranking(model, items, "score", scores)
 
     def explain(self, user_id: Any, item_id: Any, n: int = 5) -> pd.DataFrame:
         """Return the parts of the score that `recommend` gives: `kind`, `name`, `contribution`.
@@ -141,7 +182,7 @@ class Serving:
         """
         check_positive_integers(n=n)
         model = self._model
-        (user,), (item,) = user_rows(model, [user_id]), item_rows(model, [item_id])
+        (user,), (item,) = users_of(model).rows([user_id]), items_of(model).rows([item_id])
         return explaining.explain(model, user, item, n)
 
     def topic_tastes(self, user_id: Any) -> pd.DataFrame:
@@ -150,47 +191,65 @@ class Serving:
         `taste` is how far above the user's average score the topic's items lie.
         """
         model = self._model
-        return explaining.topic_tastes(model, *user_rows(model, [user_id]))
+        return explaining.topic_tastes(model, *users_of(model).rows([user_id]))
 
-    def similar_items(self, item_id: Any, k: int = 10) -> pd.DataFrame:
-        """Return the `k` items whose texts are most alike: `item_id`, `rank` and `similarity`."""
+    def similar_items(self, item_id: Any, k: int = 10, among: Any = None) -> pd.DataFrame:
+        """Return the `k` items that are most alike: `item_id`, `rank` and `similarity`.
+
+        Items are compared by their content and, as far as both have ratings, by who likes them.
+        """
         check_positive_integers(k=k)
         model = self._model
-        (item,), items = item_rows(model, [item_id]), model.items
-        has_text = of_all_items(items, lambda rows: has_entries(rows["counts"]))
-        if not has_text[item]:
+        (item,) = items_of(model).rows([item_id])
+        chosen = None if among is None else among_rows(model, among)
+        with using_threads(self.n_threads):
+            likeness = similarities(model, item, chosen)
+        if likeness is None:
             raise ValueError(f"Item {item_id!r} has no known word to compare. Give it a text.")
-        one = Selection(items, np.array([item]))
-        likeness = of_all_items(items, lambda rows: model.shared.scorer.similarity(rows, one))
-        likeness[~has_text] = -np.inf
-        likeness[item] = -np.inf
-        _, nearest, ranks = best_columns(likeness[None], k)
-        similar = {"item_id": model.item_ids[nearest], "rank": ranks}
-        return pd.DataFrame({**similar, "similarity": likeness[nearest].astype(float)})
+        rows = np.arange(len(likeness)) if chosen is None else chosen
+        likeness[rows == item] = -np.inf
+        nearest = best_columns(likeness[None], k)[1]
+        return _ranking(model, rows[nearest], "similarity", likeness[nearest])
+
+    def user_vectors(self, user_ids: Any = None) -> np.ndarray:
+        """Return a float32 row for each user, whose products with `item_vectors` follow the scores.
+
+        They are for a first pick by an index; pass what it finds to `recommend` as `among`.
+        """
+        model = self._model
+        users = model.kept_users if user_ids is None else users_of(model).rows(user_ids)
+        with using_threads(self.n_threads):
+            return vectors.user_vectors(model, users)
+
+    def item_vectors(self) -> np.ndarray:
+        """Return a float32 row for each of `item_ids`, with its popularity and age as of now."""
+        with using_threads(self.n_threads):
+            return vectors.item_vectors(self._model)
 
     def top_words(self, n: int = 10) -> pd.DataFrame:
         """Return each topic's `n` likeliest words: `topic`, `rank`, `word` and `probability`."""
         check_positive_integers(n=n)
         return explaining.top_words(self._model, n)
 
-    def add_items(self, items: Items) -> Self:
+    def add_items(self, items: Items, replace: bool = False) -> Self:
         """Make new items recommendable, with no refit.
 
-        An item with no `published` date appears now. Words that `fit` never saw are ignored.
+        An item with no `published` date appears now. With `replace`, an item that is already known
+        gets this content, and keeps its ratings and its age.
         """
         columns = parse_items(items, self.encoder)  # an encoder is slow, and needs no turn
         with self._turn_to_write(), using_threads(self.n_threads):
             model = self._model
             added = count_like(items, model.shared.vocabulary)
             model.shared.schema.item_columns.check_later(columns)
-            wordless = added.item_ids[~added.has_words]
+            wordless = added.item_ids[~added.has_words & ~has_entries(added.rare.counts)]
             if len(wordless):
                 warnings.warn(
                     f"{len(wordless)} of {len(added)} new items ({examples(wordless)}) have no "
-                    "word that the model knows, so their texts tell it nothing.",
+                    "word that the model can use, so their texts tell it nothing.",
                     stacklevel=2,
                 )
-            self.model_ = with_items(model, added, columns) if len(added) else model
+            self.model_ = with_items(model, added, columns, replace) if len(added) else model
         return self
 
     def add_ratings(self, ratings: pd.DataFrame | None, users: pd.DataFrame | None = None) -> Self:
@@ -208,6 +267,20 @@ class Serving:
             self.model_ = with_ratings(model, parsed, attributes)
         return self
 
+    def remove_items(self, item_ids: Any) -> Self:
+        """Forget items, with their ratings. Later ratings of them are left out, with a warning."""
+        with self._turn_to_write(), using_threads(self.n_threads):
+            model = self._model
+            self.model_ = without_items(model, np.unique(items_of(model).rows(item_ids)))
+        return self
+
+    def remove_users(self, user_ids: Any) -> Self:
+        """Forget users, with their ratings and attributes. The next `save` writes none of them."""
+        with self._turn_to_write(), using_threads(self.n_threads):
+            model = self._model
+            self.model_ = without_users(model, np.unique(users_of(model).rows(user_ids)))
+        return self
+
     def save(self, path: str | Path) -> None:
         """Write one file that `load` opens. If this fails, a file already there is untouched."""
         with turn_to_write(Path(path)):  # so that an older version never lands on a newer one
@@ -215,6 +288,11 @@ class Serving:
 
     def _turn_to_write(self) -> Any:
         return vars(self).setdefault("_turns", Turns()).lock()
+
+
+def _ranking(model: LiveModel, items: np.ndarray, name: str, values: np.ndarray) -> pd.DataFrame:
+    ranks = np.arange(1, len(items) + 1)
+    return pd.DataFrame({"item_id": model.item_ids[items], "rank": ranks, name: values.astype(float)})
 
 
 class Recommender(Serving):

@@ -1,5 +1,7 @@
 """Adding items, users and ratings to a model in service, with no refit of the rest."""
 
+import warnings
+from collections import ChainMap
 from dataclasses import replace
 
 import numpy as np
@@ -10,48 +12,62 @@ from svd_regularizer.data.events import SMALLEST_WEIGHT
 from svd_regularizer.data.ids import new_ids, numbered, rows_of, textless_ids
 from svd_regularizer.data.interactions import Events, History, Interactions
 from svd_regularizer.data.rows import Selection
-from svd_regularizer.data.sparse import grown_to, has_entries, used_columns
+from svd_regularizer.data.sparse import grown_to
 from svd_regularizer.data.tables import as_index, examples
 from svd_regularizer.models.model import check_finite
 from svd_regularizer.models.scorer import needs_refit
 from svd_regularizer.models.signal import Change
+from svd_regularizer.serving.content import read_content
 from svd_regularizer.serving.grown_ids import with_ids
-from svd_regularizer.serving.live import LiveModel, take_interactions
+from svd_regularizer.serving.live import LiveModel, count_words_in
+from svd_regularizer.serving.lookup import fingerprints, items_of
+
+_STALE_SHARE = 0.125  # of all users and items, at which the tables are written anew
 
 
-def with_items(model: LiveModel, texts: Corpus, columns: pd.DataFrame) -> LiveModel:
+def with_items(
+    model: LiveModel, texts: Corpus, columns: pd.DataFrame, replaces: bool = False
+) -> LiveModel:
     """Return the model with more items. `columns` is what `parse_items` returned for them.
 
-    An item that is known by its ratings alone gains its text, and keeps its age.
+    An item that is already known keeps its ratings and its age, and its date if it has no new one.
     """
     n_known = len(model.item_ids)
     model = _with_room_for_items(model, new_ids(model.item_ids, texts.item_ids, "item"))
     rows = rows_of(model.item_ids, texts.item_ids)
     before = Selection(model.items, rows)
-    repeated = texts.item_ids[has_entries(before["counts"])]
-    if len(repeated):
+    had_text = before["n_words"] > 0
+    if had_text.any() and not replaces:
         raise ValueError(
-            f"The model already has a text for the item(s) {examples(repeated)}. Leave them "
-            "out, or fit again to change a text."
+            f"The model already has a text for the item(s) {examples(texts.item_ids[had_text])}. "
+            "Leave them out, or to correct them, pass replace=True (--replace)."
         )
-    from svd_regularizer.engines.em import infer_topics  # it loads Numba
+    words = pd.Index(texts.rare.words, dtype=object)
+    rare_words = with_ids(model.rare_words, words[rows_of(model.rare_words, words) < 0])
+    content = read_content(model.shared, rare_words, texts, columns)
 
-    shared, schema = model.shared, model.shared.schema
-    words, counts = used_columns(texts.counts)
-    theta = infer_topics(counts, shared.inference_phi[words], shared.inference_iterations)
-    content = {"counts": texts.counts, "theta": theta}
-    content |= schema.item_columns.read(columns, texts.item_ids, schema.times)
+    was_known = (rows < n_known) & ~before["is_removed"]
     dated = model.clock.position_of(content["published"])
     arrived = np.where(np.isnan(dated), model.clock.now, dated)
-    content["born"] = np.where(rows < n_known, np.minimum(before["born"], arrived), arrived)
-    content |= shared.scorer.describe(content)
+    content["born"] = np.where(was_known, np.minimum(before["born"], arrived), arrived)
+    keeps_date = was_known & np.isnan(content["published"])
+    content["published"] = np.where(keeps_date, before["published"], content["published"])
+    content |= model.shared.scorer.describe(ChainMap(content, before))  # type: ignore[arg-type]
     check_finite(content)
-    model = replace(model, items=model.items.with_rows(rows, content))
-    return _refit_items(model, rows[before["n_ratings"] > 0])
+    content |= {"n_words": count_words_in(content), "is_removed": np.zeros(len(rows), bool)}
+    model = replace(model, rare_words=rare_words, n_stale=model.n_stale + int(had_text.sum()))
+    return tidied(refit_items(model.with_item_rows(rows, content), rows[before["n_ratings"] > 0]))
+
+
+def tidied(model: LiveModel) -> LiveModel:
+    """Now and then, drop what removals and edits left behind, so that the model keeps its size."""
+    is_due = model.n_stale > _STALE_SHARE * (model.items.n_rows + model.users.n_rows)
+    return LiveModel.of(model.settled()) if is_due else model
 
 
 def with_ratings(model: LiveModel, ratings: pd.DataFrame, users: pd.DataFrame) -> LiveModel:
     """Return the model with more ratings, from `Schema.parse_later`, and with users' attributes."""
+    ratings = _without_removed_items(model, ratings)
     textless = textless_ids(model.item_ids, ratings["item_id"])
     if len(textless):
         vocabulary = model.shared.vocabulary
@@ -68,7 +84,24 @@ def with_ratings(model: LiveModel, ratings: pd.DataFrame, users: pd.DataFrame) -
     if len(ratings):
         model, raters, changed_items = _with_events(model.with_raters(), ratings)
         changed_users = np.union1d(changed_users, raters)
-    return _refit_items(_refit_users(model, changed_users), changed_items)
+    return refit_items(refit_users(model, changed_users), changed_items)
+
+
+def _without_removed_items(model: LiveModel, ratings: pd.DataFrame) -> pd.DataFrame:
+    """A click that arrives late must not put a removed item back on offer."""
+    if not len(model.removed_items):
+        return ratings
+    item_ids = as_index(ratings["item_id"].unique())
+    item_ids = item_ids[items_of(model).rows_if_known(item_ids) < 0]
+    removed = item_ids[np.isin(fingerprints(item_ids), model.removed_items)]
+    if not len(removed):
+        return ratings
+    warnings.warn(
+        f"The item(s) {examples(removed)} were removed, so their ratings are left out. To bring "
+        "one back, add it with add_items first.",
+        stacklevel=4,
+    )
+    return ratings[~ratings["item_id"].isin(removed)]
 
 
 def _with_events(
@@ -85,7 +118,7 @@ def _with_events(
     order = np.lexsort(cells[::-1])  # the order of the entries in a matrix of them
     events = Events(*cells, schema.weights_of(ratings), positions).keep(order)
     raters, added = events.by_user(n_items)
-    earlier = take_interactions(model.users, raters, n_items)
+    earlier = model.interactions(raters)
     places = added.places_in(earlier)
     is_repeat = places >= 0
     old = earlier.events().keep(places[is_repeat])._replace(users=events.users[is_repeat])
@@ -118,15 +151,16 @@ def _with_room_for_items(model: LiveModel, item_ids: pd.Index) -> LiveModel:
     return replace(model, item_ids=ids, items=model.items.grown_to(len(ids)), raters=raters)
 
 
-def _refit_users(model: LiveModel, users: np.ndarray) -> LiveModel:
+def refit_users(model: LiveModel, users: np.ndarray) -> LiveModel:
     if not len(users):
         return model
     fitted = model.shared.scorer.fit_users(model.history(users, model.items))
     check_finite(fitted)
+    fitted = {**fitted, "is_removed": np.zeros(len(users), bool)}
     return replace(model, users=model.users.with_rows(users, fitted))
 
 
-def _refit_items(model: LiveModel, items: np.ndarray) -> LiveModel:
+def refit_items(model: LiveModel, items: np.ndarray) -> LiveModel:
     if not len(items):
         return model
     model = model.with_raters()
@@ -135,4 +169,4 @@ def _refit_items(model: LiveModel, items: np.ndarray) -> LiveModel:
     raters = History.gather(interactions, Selection(model.items, items), model.users)
     fitted = model.shared.scorer.fit_items(raters)
     check_finite(fitted)
-    return replace(model, items=model.items.with_rows(items, fitted))
+    return model.with_item_rows(items, fitted)

@@ -12,10 +12,12 @@ from svd_regularizer.data.saved import Saved
 from svd_regularizer.data.sparse import (
     entries_per_column,
     keep_entries,
+    row_sums,
     rows_of_entries,
     unit_sparse_rows,
     with_values,
 )
+from svd_regularizer.data.tf_idf import idf, tf_idf
 from svd_regularizer.models.signal import Signal
 
 SPARSE_BLOCKS, DENSE_BLOCKS = ("words", "attributes"), ("length", "topics", "embedding")
@@ -52,8 +54,8 @@ class Features(Signal):
         roots = sum_rows(lambda rows: np.sqrt(theta[rows]).sum(axis=0), len(theta))
         directions = sum_rows(lambda rows: _directions(embedding[rows]).sum(axis=0), len(theta))
         return cls(
-            word_idf=_idf(items["counts"]) * word_term,
-            level_idf=_idf(items["attribute_levels"]),
+            word_idf=idf(items["counts"]) * word_term,
+            level_idf=idf(items["attribute_levels"]),
             attribute_of_level=attribute_of_level,
             length_mean=float(lengths.mean()),
             length_spread=float(lengths.std() + 0.1),
@@ -63,7 +65,7 @@ class Features(Signal):
 
     def describe(self, items: Rows) -> Rows:
         theta, raw = items["theta"], items["raw_embedding"]
-        n_words = items["counts"].sum(axis=1)
+        n_words = row_sums(items["counts"])
         length = (np.log1p(n_words) - self.length_mean) / self.length_spread
         length = length.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
         topics = fill_rows(
@@ -82,10 +84,7 @@ class Features(Signal):
         }
 
     def _words(self, counts: sp.csr_array) -> sp.csr_array:
-        weights = np.log(counts.data.clip(1))
-        weights += counts.data.clip(max=1)
-        weights *= self.word_idf[counts.indices]
-        return unit_sparse_rows(keep_entries(with_values(counts, weights), weights > 0))
+        return unit_sparse_rows(tf_idf(counts, self.word_idf[counts.indices]))
 
     def _attributes(self, levels: sp.csr_array) -> sp.csr_array:
         weights = self.level_idf[levels.indices]
@@ -103,8 +102,3 @@ def _directions(vectors: np.ndarray) -> np.ndarray:
     """Scale rows to length one, however large or small their unit."""
     largest = np.abs(vectors).max(axis=1, initial=np.finfo(np.float32).tiny)
     return unit_rows(vectors / largest[:, None])
-
-
-def _idf(counts: sp.csr_array) -> np.ndarray:
-    n_texts = entries_per_column(counts)
-    return (1 + np.log((1 + counts.shape[0]) / (1 + n_texts))).astype(np.float32)

@@ -19,12 +19,12 @@ _POPULARITY_DISCOUNT = 0.3  # a popular item says less about a user than a niche
 
 def profile(view: View, rows: str) -> Callable[[History], Profile]:
     """Return the user side that adds up these rows of the items in a history."""
-    return lambda history: Profile(history.cached(view), history.partners[rows])
+    return lambda history: Profile(history.cached(view), history.partners, rows)
 
 
 def recent_looks(history: History) -> sp.csr_array:
     """Events at one moment count alike, so a log without timestamps has no order here."""
-    looks = history.interactions.looks
+    looks = history.looks
     recency = _EVENTS_TO_HALVE / (_EVENTS_TO_HALVE + history.n_later)
     return unit_sparse_rows(with_values(looks, looks.data * recency))
 
@@ -34,7 +34,7 @@ def recent_tastes(history: History) -> sp.csr_array:
 
 
 def lasting_tastes(history: History) -> sp.csr_array:
-    return _discounted(history.interactions.looks, history)
+    return _discounted(history.looks, history)
 
 
 def residuals(history: History, mean: float) -> sp.csr_array:

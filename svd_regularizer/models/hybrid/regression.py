@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from lda_baseline.runtime.threads import fill_rows, sum_rows
 from svd_regularizer.data.rows import Rows, Selection
 from svd_regularizer.data.saved import Saved
-from svd_regularizer.data.sparse import scale_columns, squared
+from svd_regularizer.data.sparse import scale_columns, side_by_side, squared
 from svd_regularizer.models.hybrid.features import DENSE_BLOCKS, SPARSE_BLOCKS, unit_rows
 from svd_regularizer.models.hybrid.ridge import fit_ridge
 from svd_regularizer.svd.algebra import multiply, multiply_transposed
@@ -22,7 +22,7 @@ _STEPS_FOR_MANY, _STEPS_FOR_ONE = 6, 15
 
 def sparse_features(items: Rows) -> sp.csr_array:
     words, attributes = (items[block] for block in SPARSE_BLOCKS)
-    return sp.hstack([words, attributes], format="csr") if attributes.shape[1] else words
+    return side_by_side(words, attributes)
 
 
 def dense_features(items: Rows) -> np.ndarray:

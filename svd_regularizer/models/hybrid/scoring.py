@@ -11,6 +11,8 @@ from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.data.report import column_uses
 from svd_regularizer.data.rows import Rows
 from svd_regularizer.data.sparse import ratings_per_item
+from svd_regularizer.data.tf_idf import idf
+from svd_regularizer.models.hybrid.rare_words import RareWordColumns
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.limits import release_freed_memory
 from svd_regularizer.models.hybrid.evidence import Evidence
@@ -66,17 +68,21 @@ class ScorerTraining:
             fit_weights(scorer.lists, lists, data.clock.is_timed),
             fit_weights(scorer.likes, pairs),
         )
+        del lists, pairs
+        rare_words = RareWordColumns(features.word_idf)
+        items |= rare_words.describe(items)
         shared = Shared(
             schema=data.schema,
             vocabulary=data.corpus.as_one_text(),
+            word_idf=idf(data.corpus.counts),
             phi=topics.phi,
             inference_phi=inference_phi,
             inference_iterations=inference_iterations,
-            scorer=Scorer([features, *scorer.signals], weights),
+            scorer=Scorer([features, *scorer.signals, rare_words], weights),
             history=list(history),
             columns=column_uses(data, "default"),
         )
-        return Model(shared, data.corpus.item_ids, data.user_ids, items, users, data.clock)
+        return Model.fitted(shared, data, items, users)
 
     def _validate(self, items: Rows, users: Rows) -> tuple[list[Sample], list[Sample]]:
         """Return the samples for the lists' weights, and for the probabilities'."""

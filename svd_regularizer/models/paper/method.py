@@ -6,7 +6,9 @@ import numpy as np
 
 from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.data.report import column_uses
+from svd_regularizer.data.tf_idf import idf
 from svd_regularizer.engines.base import Topics
+from svd_regularizer.data.tf_idf import idf
 from svd_regularizer.engines.em import N_DOCUMENT_PASSES, infer_topics
 from svd_regularizer.models.model import Model, Shared, check_finite, first_rows
 from svd_regularizer.models.paper.signal import PaperSVD
@@ -80,6 +82,7 @@ def paper_model(
     shared = Shared(
         schema=data.schema,
         vocabulary=data.corpus.as_one_text(),
+        word_idf=idf(data.corpus.counts),
         phi=topics.phi,
         inference_phi=topics.phi,
         inference_iterations=N_DOCUMENT_PASSES,
@@ -87,7 +90,7 @@ def paper_model(
         history=list(history),
         columns=column_uses(data, "paper"),
     )
-    return Model(shared, data.corpus.item_ids, data.user_ids, items, users, data.clock)
+    return Model.fitted(shared, data, items, users)
 
 
 def taste_groups(data: Dataset, taste: str) -> list[np.ndarray]:

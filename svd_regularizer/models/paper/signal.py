@@ -19,7 +19,7 @@ from svd_regularizer.svd.fold_in import FoldIn, Side
 
 @dataclass(frozen=True)
 class PaperSVD(Signal):
-    name = "paper"
+    name, factor_rows = "paper", "paper_factors"
 
     svd: Annotated[FoldIn, Saved("svd")]
     clustering: Annotated[UserClusters, Saved("clustering")]
@@ -55,17 +55,17 @@ class PaperSVD(Signal):
         users = read_side(raters.partners, "paper", "taste")
         return side_rows(self.svd.items(self._usable(raters), items, users), "paper")
 
-    def similarity(self, items: Rows, one: Rows) -> np.ndarray:
-        return np.sqrt(items["theta"]) @ np.sqrt(one["theta"][0])
+    def meaning(self, items: Rows, one: Rows) -> np.ndarray:
+        return np.sqrt(items["theta"][:]) @ np.sqrt(one["theta"][0])
 
     def _bias_and_mean(self, history: History) -> np.ndarray:
         return history.own["paper_bias"] + np.float32(self.svd.mean)
 
-    def _shares(self, history: History, target: np.ndarray) -> np.ndarray:
+    def _shares(self, history: History, targets: np.ndarray) -> np.ndarray:
         signs = history.interactions.signs.data
         signs = signs.clip(0) if self.svd.priors.unrated else signs
         user = read_side(history.own, "paper", "taste")
-        return self.svd.shares(signs, user, read_side(history.partners, "paper", "theta"), target)
+        return self.svd.shares(signs, user, read_side(history.partners, "paper", "theta"), targets)
 
     def _usable(self, history: History) -> sp.csr_array:
         """A model of likes alone cannot learn from a dislike that comes later."""

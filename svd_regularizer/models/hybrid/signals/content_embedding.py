@@ -87,7 +87,7 @@ class ContentEmbedding(HybridSignal):
             "distinctness": self._distinctness(embedding),
         }
 
-    def similarity(self, items: Rows, one: Rows) -> np.ndarray:
+    def meaning(self, items: Rows, one: Rows) -> np.ndarray:
         return items["content_embedding"] @ one["content_embedding"][0]
 
     def _distinctness(self, embedding: np.ndarray) -> np.ndarray:

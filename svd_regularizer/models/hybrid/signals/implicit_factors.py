@@ -9,10 +9,13 @@ from svd_regularizer.data.interactions import History, Interactions
 from svd_regularizer.models.hybrid.evidence import Evidence
 from svd_regularizer.models.hybrid.signals.pooled_svd import PooledSVD
 from svd_regularizer.models.terms import Term, own
+from svd_regularizer.models.sides import read_side
+from svd_regularizer.svd.fold_in import FoldIn
 
 
 class ImplicitFactors(PooledSVD):
     name, rows = "implicit factors", "implicit"
+    factor_rows = "implicit_factors"
 
     @classmethod
     def fit(cls, evidence: Evidence) -> Self:
@@ -23,9 +26,14 @@ class ImplicitFactors(PooledSVD):
         return interactions.looks
 
     def list_terms(self) -> list[Term]:
-        factors = "implicit_factors"
-        return [Term(self.name, "ratings", factors, 0.5, own(factors), shares=self._shares)]
+        return [factor_term(self.name, "implicit_factors", self.svd)]
 
-    def _shares(self, history: History, target: np.ndarray) -> np.ndarray:
-        looks, user, rated = self._problem(history)
-        return self.svd.shares(looks.data, user, rated, target)
+
+def factor_term(name: str, item_side: str, svd: FoldIn) -> Term:
+    """Return the product of the user's implicit factors with some vector of the item."""
+
+    def shares(history: History, targets: np.ndarray) -> np.ndarray:
+        user, rated = (read_side(rows, "implicit") for rows in (history.own, history.partners))
+        return svd.shares(history.looks.data, user, rated, targets)
+
+    return Term(name, "ratings", item_side, 0.5, own("implicit_factors"), shares=shares)

@@ -44,5 +44,5 @@ class Leaning(HybridSignal):
 
 
 def _mean_log_age(history: History) -> Profile:
-    looks = history.interactions.looks
-    return Profile(scale_rows(looks, 1 / (row_sums(looks) + 1)), history.partners["log_age"])
+    looks = history.looks
+    return Profile(scale_rows(looks, 1 / (row_sums(looks) + 1)), history.partners, "log_age")

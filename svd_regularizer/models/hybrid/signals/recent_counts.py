@@ -93,4 +93,4 @@ class RecentCounts(HybridSignal):
 
 def _decay(ages: np.ndarray, rates: np.ndarray) -> np.ndarray:
     """It stops at e⁻³⁰, which is nothing, as subnormal numbers would be slow."""
-    return np.exp(np.maximum(-ages.astype(np.float32) * rates, -30))
+    return np.exp(np.maximum(np.minimum(-ages, 0, dtype=np.float32) * rates, -30))

@@ -33,7 +33,12 @@ class Similarity(HybridSignal):
             weights = evidence.regression.attribute_spreads(factors) ** 2
             n_attributes = evidence.attribute_of_level.max() + 1
             weights = weights / np.float32(np.sqrt(n_attributes))
-        return cls(bool(items["words"].nnz), bool(items["embedding"].shape[1]), weights)
+        signal = cls(bool(items["words"].nnz), bool(items["embedding"].shape[1]), weights)
+        items |= signal.describe(items)
+        return signal
+
+    def describe(self, items: Rows) -> Rows:
+        return {"telling_attributes": scale_columns(items["attributes"], self.level_weights)}
 
     def list_terms(self) -> list[Term]:
         terms = [Term("topics", "topic", "topics", 0.2, profile(recent_tastes, "topics"))]
@@ -42,15 +47,17 @@ class Similarity(HybridSignal):
                 Term("words", "word", "words", 1.5, profile(recent_tastes, "words"), np.sqrt)
             )
         if len(self.level_weights):
-            terms.append(Term("attributes", "attribute", "attributes", 1, self._levels, np.sqrt))
+            user_side = profile(recent_tastes, "telling_attributes")
+            terms.append(Term("attributes", "attribute", "attributes", 1, user_side, np.sqrt))
         if self.has_embedding:
             user_side = profile(recent_tastes, "embedding")
             terms.append(Term("embedding", "ratings", "embedding", 0.5, user_side))
         return terms
 
-    def similarity(self, items: Rows, one: Rows) -> np.ndarray | None:
-        return items["words"] @ one["words"].toarray()[0] if self.has_words else None
+    def meaning(self, items: Rows, one: Rows) -> np.ndarray | None:
+        return items["embedding"] @ one["embedding"][0] if one["embedding"].any() else None
 
-    def _levels(self, history: History) -> Profile:
-        levels = scale_columns(history.partners["attributes"], self.level_weights)
-        return Profile(history.cached(recent_tastes), levels)
+    def wording(self, items: Rows, one: Rows) -> np.ndarray | None:
+        if not self.has_words:
+            return None
+        return np.minimum(items["words"] @ one["words"].toarray()[0], 1)  # rare words add length

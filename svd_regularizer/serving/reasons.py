@@ -1,0 +1,91 @@
+"""A sentence for each listed item, which says what mainly put it there."""
+
+import numpy as np
+
+from svd_regularizer.data.rows import Selection, take_rows
+from svd_regularizer.models.query import Query
+from svd_regularizer.serving.live import LiveModel
+from svd_regularizer.serving.names import in_a_sentence, item_name, word_names
+from svd_regularizer.serving.parts import Parts, split_scores
+
+# A score is a log, so these make a like a quarter, and a tenth, more likely.
+_LEAST_FOR_A_CAUSE, _LEAST_FOR_A_DETAIL = np.log(1.25), np.log(1.1)
+_LEAST_SHARE_FOR_A_DETAIL = 0.1  # of all that is personal
+_LEAST_SHARE_FOR_A_SECOND = 0.6  # of the first name's part
+_POPULARITY_TO_LEAD = 2  # times all that is personal
+_FEWEST_RATINGS_TO_BE_POPULAR = 3
+_WORDS_IN_A_DETAIL = 3
+
+
+def reasons_for(model: LiveModel, query: Query, items: np.ndarray) -> list[str]:
+    """`query` is for one user."""
+    parts = split_scores(model, query, items)
+    return [_reason(model, query, parts, place, item) for place, item in enumerate(items)]
+
+
+def _reason(model: LiveModel, query: Query, parts: Parts, place: int, item: int) -> str:
+    lift, popularity = parts.lift[place], parts.popularity[place]
+    appeal = _appeal(model, item) if popularity >= _LEAST_FOR_A_CAUSE else None
+    if lift < _LEAST_FOR_A_CAUSE:
+        return appeal or "Something different for you"
+    shares = parts.by_rating[place] + parts.content_by_rating[place]
+    is_like = query.history.interactions.weights.data > 0
+    detail = _detail(model, parts, place, item)
+    if shares.clip(0).sum() < max(_LEAST_FOR_A_DETAIL, parts.unsplit[place]):
+        return f"For your interest in {detail}" if detail else "Liked by people like you"
+    # A dislike is named only if the likes say much less.
+    is_liked = (shares * is_like).max() >= _LEAST_SHARE_FOR_A_SECOND * shares.max()
+    rated = query.history.partner_numbers[_leading(shares * (is_like == is_liked), 2)]
+    names = in_a_sentence(list(dict.fromkeys(item_name(model, row) for row in rated)))
+    verb = "liked" if is_liked else "rated"
+    if appeal and popularity > _POPULARITY_TO_LEAD * lift:
+        sentence = f"{appeal}, and related to {names}, which you {verb}"
+    else:
+        sentence = f"Because you {verb} {names}"
+    return f"{sentence} ({detail})" if detail else sentence
+
+
+def _appeal(model: LiveModel, item: int) -> str:
+    """Say why the item does well with everyone. With few ratings, that is its age or content."""
+    rows = Selection(model.items, np.array([item]))
+    if rows["n_ratings"][0] >= _FEWEST_RATINGS_TO_BE_POPULAR:
+        return "Popular now" if model.clock.is_timed else "Popular"
+    return "New" if rows["born"][0] > 0.9 * model.clock.now else "Little known but promising"
+
+
+def _detail(model: LiveModel, parts: Parts, place: int, item: int) -> str | None:
+    """Name the attribute, words or topic that adds most, if any adds enough to be worth naming."""
+    least = max(_LEAST_FOR_A_DETAIL, _LEAST_SHARE_FOR_A_DETAIL * parts.lift[place])
+    found = []
+    for kind, matrix in parts.by_column.items():
+        row = take_rows(matrix, np.array([place]))
+        leading = _leading(row.data, _WORDS_IN_A_DETAIL if kind == "word" else 1)
+        size = row.data[leading].sum()
+        if size >= least and (name := _name(model, kind, row.indices[leading], item)):
+            found.append((size, name))
+    return max(found)[1] if found else None
+
+
+def _name(model: LiveModel, kind: str, columns: np.ndarray, item: int) -> str | None:
+    if kind == "attribute":
+        return model.shared.schema.item_columns.level_names(columns)[0]
+    if kind == "topic":
+        columns = _topic_words_in(model, columns[0], item)
+    # One word in common, such as a first name, is chance more often than a subject.
+    return in_a_sentence(list(word_names(model, columns))) if len(columns) > 1 else None
+
+
+def _topic_words_in(model: LiveModel, topic: int, item: int) -> np.ndarray:
+    """Return the words of the item's own text that owe most to the topic."""
+    rows = Selection(model.items, np.array([item]))
+    words, theta = rows["counts"].indices, rows["theta"][0]
+    by_topic = model.shared.phi[words] * theta
+    words = words[by_topic.argmax(axis=1) == topic]
+    weights = model.shared.phi[words, topic] * model.shared.word_idf[words]
+    return words[np.argsort(-weights, kind="stable")[:_WORDS_IN_A_DETAIL]]
+
+
+def _leading(values: np.ndarray, most: int) -> np.ndarray:
+    """Return the places of the largest values that are not far behind the very largest."""
+    places = np.argsort(-values, kind="stable")[:most]
+    return places[values[places] >= _LEAST_SHARE_FOR_A_SECOND * values.max(initial=1e-9)]

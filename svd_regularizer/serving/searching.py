@@ -1,0 +1,65 @@
+"""Finding items by a text: by its words, as BM25 does, and by its meaning."""
+
+from collections import ChainMap
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from svd_regularizer.data.corpus import count_like
+from svd_regularizer.data.embeddings import Encoder
+from svd_regularizer.data.item_columns import parse_items
+from svd_regularizer.data.rows import Rows, Selection
+from svd_regularizer.data.sparse import entries_per_column, row_sums, rows_of_entries, with_values
+from svd_regularizer.models.query import Query
+from svd_regularizer.serving.content import read_content
+from svd_regularizer.serving.likeness import title_vectors
+from svd_regularizer.serving.live import LiveModel
+from svd_regularizer.serving.top_k import best_columns
+from svd_regularizer.serving.versions import take_columns
+
+_SATURATION, _LENGTH_SHARE = 1.2, 0.75  # BM25's usual k₁ and b
+# Beside the words' match, which runs from 0 to 1. Taste is in its own standard deviations.
+_MEANING, _TITLE, _TASTE = 0.5, 0.5, 0.08
+_LEAST_POOL = 100
+
+
+def search(
+    model: LiveModel, text: str, k: int, query: Query | None, encoder: Encoder | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the best items and their scores. Titles and any user's taste reorder the first few."""
+    table = pd.DataFrame({"item_id": [0], "text": [text]})
+    texts, shared = count_like(table, model.shared.vocabulary), model.shared
+    content = read_content(shared, model.rare_words, texts, parse_items(table, encoder))
+    plain = model.items.plain
+    scores = _word_matches(model, content)
+    if content["counts"].nnz or content["raw_embedding"].any():
+        rows = ChainMap(content, model.items.blank(1))
+        described = rows.new_child(dict(shared.scorer.describe(rows)))
+        meaning = shared.scorer.meaning(model.items, described)
+        scores += _MEANING * meaning.clip(0) * (plain["n_words"] > 0)
+    scores[scores <= 0] = -np.inf
+    pool = best_columns(scores[None], max(_LEAST_POOL, 2 * k))[1]
+    scores = scores[pool]
+    if len(pool):
+        titles = title_vectors(model, np.append(Selection(model.items, pool)["title"], text))
+        scores += _TITLE * (titles[:-1] @ titles[-1:].toarray()[0])
+    if query is not None and len(pool) > 1:
+        tastes = query.scores(Selection(model.items_now, pool))[:, 0]
+        scores += _TASTE * (tastes - tastes.mean()) / (tastes.std() + 1e-6)
+    best = best_columns(scores[None], k)[1]
+    return pool[best], scores[best]
+
+
+def _word_matches(model: LiveModel, wanted: Rows) -> np.ndarray:
+    """Return each item's BM25, as a share of what the words could give at most."""
+    lengths = model.items.plain["n_words"]
+    n_texts = max(1, np.count_nonzero(lengths))
+    blocks = [take_columns(model.items[n], wanted[n].indices) for n in ("counts", "rare_counts")]
+    counts = sp.hstack(blocks, format="csr")
+    sizes = entries_per_column(counts)
+    weights = np.log1p((n_texts - sizes + 0.5) / (sizes + 0.5)) * (sizes > 0)
+    relative = lengths[rows_of_entries(counts)] * (n_texts / max(lengths.sum(), 1e-9))
+    damping = _SATURATION * (1 - _LENGTH_SHARE + _LENGTH_SHARE * relative)
+    matches = weights[counts.indices] * counts.data / (counts.data + damping)
+    return row_sums(with_values(counts, matches / max(weights.sum(), 1e-9)))

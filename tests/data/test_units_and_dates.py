@@ -21,8 +21,8 @@ def learned(cells):
 def test_one_unit_beside_every_number(form):
     attribute = learned([*map(form.format, NUMBERS), "n/a", "unknown"])
     assert attribute.edges == learned(NUMBERS).edges
-    later = pd.Series([form.format(12_000), "400", "2 miles"])
-    assert attribute.levels(later).tolist() == [3, 0, -1]
+    later = pd.Series([form.format(12_000), "400", "2 miles", "inf"])
+    assert attribute.levels(later).tolist() == [3, 0, -1, -1]
 
 
 def test_numbers_in_several_units_are_not_compared():

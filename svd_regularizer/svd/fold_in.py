@@ -117,10 +117,8 @@ class FoldIn:
     def _penalty(self, side: str, n_factors: int, fits_topics: bool) -> "_Penalty":
         key = side, n_factors, fits_topics
         if key not in self._penalties:
-            factors, topics = (
-                np.arange(1, n_factors + 1),
-                np.arange(n_factors + 2, len(self.item_gram)),
-            )
+            factors = np.arange(1, n_factors + 1)
+            topics = np.arange(n_factors + 2, len(self.item_gram))
             if side == "users":
                 gram, order = self.item_gram, np.r_[0, factors, topics, n_factors + 1]
             else:
@@ -131,6 +129,7 @@ class FoldIn:
 
     @cached_property
     def _penalties(self) -> dict[tuple[str, int, bool], "_Penalty"]:
+        """A cache. It is no field, so that it is neither saved nor compared."""
         return {}
 
 
@@ -143,7 +142,7 @@ class _Penalty:
 
     def __init__(self, ridge: np.ndarray, pull: np.ndarray) -> None:
         self._ridge, self._pull = ridge, pull
-        with using_threads(1):
+        with using_threads(1):  # LAPACK's last digits may depend on its threads
             inverse = np.linalg.inv(np.diag(ridge) + pull[: len(ridge), : len(ridge)])
         self.inverse = inverse.astype(np.float32)
 

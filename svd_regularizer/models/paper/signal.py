@@ -65,7 +65,8 @@ class PaperSVD(Signal):
         signs = history.interactions.signs.data
         signs = signs.clip(0) if self.svd.priors.unrated else signs
         user = read_side(history.own, "paper", "taste")
-        return self.svd.shares(signs, user, read_side(history.partners, "paper", "theta"), target)
+        rated = read_side(history.partners, "paper", "theta")
+        return self.svd.shares(signs, user, rated, target[None])[:, 0]
 
     def _usable(self, history: History) -> sp.csr_array:
         """A model of likes alone cannot learn from a dislike that comes later."""

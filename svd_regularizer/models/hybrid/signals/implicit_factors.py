@@ -28,4 +28,4 @@ class ImplicitFactors(PooledSVD):
 
     def _shares(self, history: History, target: np.ndarray) -> np.ndarray:
         looks, user, rated = self._problem(history)
-        return self.svd.shares(looks.data, user, rated, target)
+        return self.svd.shares(looks.data, user, rated, target[None])[:, 0]

@@ -16,7 +16,11 @@ def check_consistent(model: Model) -> Model:
         "items": [len(model.item_ids), *(rows.shape[0] for rows in items.values())],
         "users": [len(model.user_ids), *(rows.shape[0] for rows in users.values())],
         "words": [len(shared.vocabulary.words), items["counts"].shape[1], len(shared.word_idf)],
-        "rare words": [len(model.rare_words), model.rare_words.nunique(), items["rare_counts"].shape[1]],
+        "rare words": [
+            len(model.rare_words),
+            model.rare_words.nunique(),
+            items["rare_counts"].shape[1],
+        ],
         "topics": [items["theta"].shape[1]],
         "ratings": [matrix.nnz for matrix in interactions],
     }

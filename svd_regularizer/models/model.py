@@ -60,7 +60,12 @@ def first_rows(data: Dataset, theta: np.ndarray) -> tuple[dict[str, Matrix], dic
     `n_ratings` follows the updates, and `n_fitted` stays as it was at the fit.
     """
     n_ratings = ratings_per_item(data.interactions.weights)
-    items = {"counts": data.corpus.counts, "rare_counts": data.rare.counts, "theta": theta, **data.items}
+    items = {
+        "counts": data.corpus.counts,
+        "rare_counts": data.rare.counts,
+        "theta": theta,
+        **data.items,
+    }
     items |= {"n_ratings": n_ratings, "n_fitted": n_ratings}
     return items, {**data.interactions._asdict(), "levels": data.user_levels}
 

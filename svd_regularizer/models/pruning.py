@@ -15,7 +15,10 @@ _ROWS_THAT_END_IN_RARE_WORDS = "rare_counts", "words"
 
 
 def without_removed(model: Model, kept_items: np.ndarray, kept_users: np.ndarray) -> Model:
-    items, users = dict(Selection(model.items, kept_items)), dict(Selection(model.users, kept_users))
+    items, users = (
+        dict(Selection(model.items, kept_items)),
+        dict(Selection(model.users, kept_users)),
+    )
     for name in Interactions._fields:
         users[name] = users[name][:, kept_items]
     kept_words = np.flatnonzero(entries_per_column(items["rare_counts"]))

@@ -48,7 +48,9 @@ class Scorer:
     def fit_users(self, history: History, for_lists: bool = False) -> Rows:
         """With `for_lists`, signals that only `likes` uses are left out."""
         return self._gathered(
-            lambda signal: {} if for_lists and signal.name not in self._listing else signal.fit_users(history)
+            lambda signal: (
+                {} if for_lists and signal.name not in self._listing else signal.fit_users(history)
+            )
         )
 
     def fit_items(self, raters: History) -> Rows:

@@ -6,10 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from lda_baseline.runtime.threads import map_row_blocks
 from svd_regularizer.data.rows import Matrix, Rows
 from svd_regularizer.data.sparse import row_sums, squared
 from svd_regularizer.models.query import Formula, Query
+from svd_regularizer.models.terms import Term
 from svd_regularizer.serving.versions import Version
+
+DIRECTION_LENGTH = 127  # so that each of its numbers fits in a byte
 
 
 class Layout(NamedTuple):
@@ -53,6 +57,27 @@ def reaches(formula: Formula, layout: Layout, items: Rows) -> np.ndarray:
         lengths = row_lengths(items[term.item_side])
         found[:, place] = weights[:, columns.start] * term.linked(lengths) / term.linked(np.ones(1))
     return found
+
+
+def direction_rows(term: Term) -> str:
+    return f"direction of {term.item_side}"
+
+
+def directions(formula: Formula, layout: Layout, items: Rows) -> Rows:
+    """Return the directions, in bytes, of those of the dense terms' item sides that are given."""
+    terms = [formula.terms[number] for number in layout.dense]
+    return {direction_rows(t): _in_bytes(items[t.item_side]) for t in terms if t.item_side in items}
+
+
+def _in_bytes(vectors: np.ndarray) -> np.ndarray:
+    rounded = np.empty(vectors.shape, np.int8)
+
+    def fill(rows: slice) -> None:
+        scales = DIRECTION_LENGTH / np.maximum(row_lengths(vectors[rows]), 1e-15)
+        rounded[rows] = np.rint(vectors[rows] * scales[:, None])
+
+    map_row_blocks(fill, len(vectors))
+    return rounded
 
 
 def row_lengths(matrix: Matrix) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Scores and tastes as tables of named parts."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ from svd_regularizer.serving.live import LiveModel
 from svd_regularizer.serving.names import topic_names, word_names
 from svd_regularizer.serving.parts import split_scores
 from svd_regularizer.serving.top_k import best_columns
+
+Names = Callable[[np.ndarray], Any]
+Row = tuple[str, Any, float]  # a kind, a name and a contribution
 
 
 def top_words(model: LiveModel, n: int) -> pd.DataFrame:
@@ -36,28 +40,59 @@ def explain(model: LiveModel, user: int, item: int, n: int) -> pd.DataFrame:
     # A topic that the item lacks moves its score too, but makes a poor reason.
     theta = Selection(model.items, np.array([item]))["theta"][0]
     is_in_item = theta > model.usual_items["theta"].mean(axis=0)
-    groups: list[tuple[str, np.ndarray, Callable[[np.ndarray], Any], Any]] = [
-        ("past like", parts.by_rating[0] * is_like, rated_ids, True),
+    likes, topics = parts.by_rating[0] * is_like, partial(topic_names, model)
+    like_rows, other_likes = _largest("past like", likes, rated_ids, n)
+    most = max(parts.popularity[0], likes.max(initial=0))
+    topic_rows, other_likes = _by_topic(model, query.history.partners["theta"], other_likes, most)
+    rows = like_rows + topic_rows + _rest("past like", other_likes)
+    groups: list[tuple[str, np.ndarray, Names, Any]] = [
         ("past dislike", parts.by_rating[0] * ~is_like, rated_ids, True),
-        ("topic", by_column("topic"), lambda topics: topic_names(model, topics), is_in_item),
-        ("word", by_column("word"), lambda words: word_names(model, words), True),
+        ("topic", by_column("topic"), topics, is_in_item),
+        ("word", by_column("word"), partial(word_names, model), True),
         ("attribute", by_column("attribute"), model.shared.schema.item_columns.level_names, True),
     ]
-    rows = []
     for kind, values, names_of, can_be_named in groups:
-        named = np.flatnonzero(values * can_be_named)
-        named = named[np.argsort(-np.abs(values[named]), kind="stable")[:n]]
-        named = named[np.argsort(-values[named], kind="stable")]
-        rows += [(kind, *part) for part in zip(names_of(named), values[named], strict=True)]
-        rest = np.delete(values, named)
-        if rest.any():
-            rows.append((kind, f"({np.count_nonzero(rest)} others)", rest.sum(dtype=float)))
+        named, others = _largest(kind, values, names_of, n, can_be_named)
+        rows += named + _rest(kind, others)
     rows.append(("similar users", "what users with such tastes like", parts.unsplit[0]))
     rows.append(("popularity", "its appeal now, against the average", parts.popularity[0]))
     rows.append(("constant", "the same for every item", parts.constant[0]))
     return pd.DataFrame(rows, columns=["kind", "name", "contribution"]).astype(
         {"contribution": float}
     )
+
+
+def _largest(
+    kind: str, values: np.ndarray, names_of: Names, n: int, can_be_named: Any = True
+) -> tuple[list[Row], np.ndarray]:
+    """Return rows for the `n` largest values, and the values with those set to zero."""
+    named = np.flatnonzero(values * can_be_named)
+    named = named[np.argsort(-np.abs(values[named]), kind="stable")[:n]]
+    named = named[np.argsort(-values[named], kind="stable")]
+    others = values.copy()
+    others[named] = 0
+    return [(kind, *part) for part in zip(names_of(named), values[named], strict=True)], others
+
+
+def _by_topic(
+    model: LiveModel, theta: np.ndarray, likes: np.ndarray, most_left: float
+) -> tuple[list[Row], np.ndarray]:
+    """Gather likes by their main topic, until those that are left add up to at most `most_left`.
+
+    A long history is many small parts, whose sum would otherwise lead the table and say nothing.
+    """
+    topics, n_topics = theta.argmax(axis=1), theta.shape[1]
+    totals = np.bincount(topics, likes, n_topics)
+    gains = np.sort(totals[totals > 0])[::-1]
+    n_named = int((likes.sum() - gains.cumsum() + gains > most_left).sum())
+    names = partial(topic_names, model)
+    rows, others = _largest("likes on a topic", totals, names, n_named, totals > 0)
+    return rows, likes * (others == totals)[topics]
+
+
+def _rest(kind: str, values: np.ndarray) -> list[Row]:
+    n_others = np.count_nonzero(values)
+    return [(kind, f"({n_others} others)", values.sum(dtype=float))] if n_others else []
 
 
 def topic_tastes(model: LiveModel, user: int) -> pd.DataFrame:

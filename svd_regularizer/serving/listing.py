@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from lda_baseline.runtime.threads import current_threads, map_tasks
-from svd_regularizer.data.rows import Selection, take_rows
+from svd_regularizer.data.rows import take_rows
 from svd_regularizer.data.sparse import distinct, locate, row_sizes
 from svd_regularizer.models.query import Query
 from svd_regularizer.serving.catalogue import Catalogue
@@ -37,10 +37,9 @@ class Choice(NamedTuple):
         return n_items if self.among is None else len(self.among)
 
     def of_users(self, users: slice) -> "Choice":
-        among, to_all, closed = (
-            take_rows(part, users) if isinstance(part, sp.csr_array) else part for part in self
-        )
-        return Choice(among, to_all, closed)
+        among = take_rows(self.among, users) if isinstance(self.among, sp.csr_array) else self.among
+        closed = None if self.closed is None else take_rows(self.closed, users)
+        return Choice(among, self.closed_to_all, closed)
 
 
 def best_items(
@@ -66,7 +65,7 @@ def best_items(
 
 
 def best_items_in_full(model: LiveModel, query: Query, k: int, choice: Choice) -> Listed:
-    """Return what `best_items` does, by scoring every item. For one list, it beats loading Numba."""
+    """Return what `best_items` does, by scoring every item. For one list it beats loading Numba."""
     numbers = model.catalogue.numbers
     if choice.among is not None:
         numbers = np.intersect1d(numbers, choice.among)

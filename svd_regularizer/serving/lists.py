@@ -30,7 +30,9 @@ class Wanted(NamedTuple):
         if not isinstance(self.diversity, Real) or not 0 <= float(self.diversity) <= 1:
             raise ValueError(f"diversity must be a number from 0 to 1; got {self.diversity!r}.")
         if self.diversity and self.k > _LONGEST_VARIED_LIST:
-            raise ValueError(f"With diversity, k may be at most {_LONGEST_VARIED_LIST}; got {self.k}.")
+            raise ValueError(
+                f"With diversity, k may be at most {_LONGEST_VARIED_LIST}; got {self.k}."
+            )
 
 
 def make_lists(
@@ -70,7 +72,10 @@ def _refined(
     """Return the rows that stay, in their new order, and any reasons."""
     kept, reasons = [np.zeros(0, int)], list[str]()
     for user in np.unique(users):
-        rows, query = np.arange(*users.searchsorted([user, user + 1])), query_of(slice(user, user + 1))
+        rows, query = (
+            np.arange(*users.searchsorted([user, user + 1])),
+            query_of(slice(user, user + 1)),
+        )
         if wanted.diversity:
             rated = query.history.partner_numbers
             rows = rows[diversified(model, items[rows], rated, wanted.k, wanted.diversity)]

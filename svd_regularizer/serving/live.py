@@ -17,7 +17,7 @@ from svd_regularizer.models.model import Model, Shared
 from svd_regularizer.models.pruning import without_removed
 from svd_regularizer.models.query import Formula, Query
 from svd_regularizer.models.scorer import Scorer
-from svd_regularizer.serving.catalogue import Catalogue, Layout, reaches, row_lengths
+from svd_regularizer.serving.catalogue import Catalogue, Layout, directions, reaches, row_lengths
 from svd_regularizer.serving.grown_ids import all_ids, indexed
 from svd_regularizer.serving.raters import Raters, read_interactions
 from svd_regularizer.serving.store import Store
@@ -25,7 +25,8 @@ from svd_regularizer.serving.store import Store
 if TYPE_CHECKING:
     from svd_regularizer.serving.scan import Scan
 
-_UNSAVED_ROWS = "is_removed", "n_words", "reaches", "factor_lengths"
+# The names of the rows that only serving needs begin with these.
+_UNSAVED_ROWS = "is_removed", "n_words", "reaches", "factor_lengths", "direction of"
 _USUAL_ITEMS = 512
 
 
@@ -54,6 +55,7 @@ class LiveModel:
         scorer, items, users = model.shared.scorer, dict(model.items), dict(model.users)
         layout = Layout.of(scorer.lists, items)
         items |= {"n_words": count_words_in(items), **_lengths(scorer, layout, items)}
+        items |= directions(scorer.lists, layout, items)
         for table, ids in (items, model.item_ids), (users, model.user_ids):
             table["is_removed"] = np.zeros(len(ids), bool)
         return cls(
@@ -90,7 +92,8 @@ class LiveModel:
         """Return the model with some items changed in ways that may move their vectors."""
         changed = ChainMap(dict(values), Selection(self.items, rows))  # type: ignore[arg-type]
         lengths = _lengths(self.shared.scorer, self.layout, changed)
-        return replace(self, items=self.items.with_rows(rows, {**values, **lengths}))
+        rounded = directions(self.shared.scorer.lists, self.layout, values)
+        return replace(self, items=self.items.with_rows(rows, {**values, **lengths, **rounded}))
 
     def at(self, time: float) -> "LiveModel":
         """Return the model as it would answer at another time."""
@@ -176,4 +179,4 @@ def _lengths(scorer: Scorer, layout: Layout, items: Rows) -> Rows:
 
 def _saved(store: Store) -> dict[str, Matrix]:
     plain = store.plain
-    return {name: plain[name] for name in store if name not in _UNSAVED_ROWS}
+    return {name: plain[name] for name in store if not name.startswith(_UNSAVED_ROWS)}

@@ -3,8 +3,8 @@
 import numpy as np
 
 from svd_regularizer.data.rows import Selection
-from svd_regularizer.serving.live import LiveModel
 from svd_regularizer.serving.likeness import text_vectors_of
+from svd_regularizer.serving.live import LiveModel
 from svd_regularizer.serving.top_k import best_columns
 
 _WORDS_FOR_A_TOPIC, _WORDS_FOR_AN_ITEM = 4, 3
@@ -25,14 +25,14 @@ def word_names(model: LiveModel, columns: np.ndarray) -> np.ndarray:
     return names
 
 
-def item_name(model: LiveModel, item: int) -> str:
-    """Return the item's title in quotes. One that came as word counts is known by its words."""
-    rows = Selection(model.items, np.array([item]))
-    if title := rows["title"][0]:
-        return f"“{title}”"
-    text = text_vectors_of(model, rows)
+def item_names(model: LiveModel, items: np.ndarray) -> str:
+    """Return the items' titles in quotes. If they came as word counts, the first one's words serve."""
+    titles = [f"“{title}”" for title in Selection(model.items, items)["title"] if title]
+    if titles:
+        return in_a_sentence(list(dict.fromkeys(titles)))
+    text = text_vectors_of(model, Selection(model.items, items[:1]))
     words = word_names(model, text.indices[np.argsort(-text.data)[:_WORDS_FOR_AN_ITEM]])
-    return f"an item on {in_a_sentence(list(words))}" if len(words) else "a related item"
+    return f"an item on {in_a_sentence(list(words))}" if len(words) else "a similar item"
 
 
 def in_a_sentence(names: list[str]) -> str:

@@ -62,7 +62,9 @@ def _by_rating(query: Query, weighed: WeighedTerm, items: Rows) -> np.ndarray:
     targets = items[term.item_side]
     if side is not None and side.profile is not None:
         products = targets @ side.profile.vectors.T
-        return (products.toarray() if sp.issparse(products) else products) * side.profile.weights.data
+        return (
+            products.toarray() if sp.issparse(products) else products
+        ) * side.profile.weights.data
     return term.shares(query.history, targets).T if term.shares else np.zeros((1, 1))
 
 

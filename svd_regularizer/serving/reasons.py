@@ -1,20 +1,25 @@
 """A sentence for each listed item, which says what mainly put it there."""
 
+from typing import Any
+
 import numpy as np
 
 from svd_regularizer.data.rows import Selection, take_rows
+from svd_regularizer.data.sparse import entries_per_column
 from svd_regularizer.models.query import Query
 from svd_regularizer.serving.live import LiveModel
-from svd_regularizer.serving.names import in_a_sentence, item_name, word_names
+from svd_regularizer.serving.names import in_a_sentence, item_names, word_names
 from svd_regularizer.serving.parts import Parts, split_scores
 
-# A score is a log, so these make a like a quarter, and a tenth, more likely.
-_LEAST_FOR_A_CAUSE, _LEAST_FOR_A_DETAIL = np.log(1.25), np.log(1.1)
+# A score is a log, so these make a like a half, and a tenth, more likely.
+_LEAST_FOR_A_CAUSE, _LEAST_FOR_A_DETAIL = np.log(1.5), np.log(1.1)
 _LEAST_SHARE_FOR_A_DETAIL = 0.1  # of all that is personal
 _LEAST_SHARE_FOR_A_SECOND = 0.6  # of the first name's part
 _POPULARITY_TO_LEAD = 2  # times all that is personal
 _FEWEST_RATINGS_TO_BE_POPULAR = 3
 _WORDS_IN_A_DETAIL = 3
+_COMMON_SHARE = 0.15  # an attribute that more of the items have, such as drama, tells nobody much
+_NEW_SHARE = 0.1  # of the log
 
 
 def reasons_for(model: LiveModel, query: Query, items: np.ndarray) -> list[str]:
@@ -30,13 +35,14 @@ def _reason(model: LiveModel, query: Query, parts: Parts, place: int, item: int)
         return appeal or "Something different for you"
     shares = parts.by_rating[place] + parts.content_by_rating[place]
     is_like = query.history.interactions.weights.data > 0
-    detail = _detail(model, parts, place, item)
     if shares.clip(0).sum() < max(_LEAST_FOR_A_DETAIL, parts.unsplit[place]):
+        detail = _detail(model, parts, place, item, None)
         return f"For your interest in {detail}" if detail else "Liked by people like you"
     # A dislike is named only if the likes say much less.
     is_liked = (shares * is_like).max() >= _LEAST_SHARE_FOR_A_SECOND * shares.max()
     rated = query.history.partner_numbers[_leading(shares * (is_like == is_liked), 2)]
-    names = in_a_sentence(list(dict.fromkeys(item_name(model, row) for row in rated)))
+    names = item_names(model, rated)
+    detail = _detail(model, parts, place, item, rated[0])
     verb = "liked" if is_liked else "rated"
     if appeal and popularity > _POPULARITY_TO_LEAD * lift:
         sentence = f"{appeal}, and related to {names}, which you {verb}"
@@ -50,20 +56,40 @@ def _appeal(model: LiveModel, item: int) -> str:
     rows = Selection(model.items, np.array([item]))
     if rows["n_ratings"][0] >= _FEWEST_RATINGS_TO_BE_POPULAR:
         return "Popular now" if model.clock.is_timed else "Popular"
-    return "New" if rows["born"][0] > 0.9 * model.clock.now else "Little known but promising"
+    return (
+        "New"
+        if rows["born"][0] > (1 - _NEW_SHARE) * model.clock.now
+        else "Little known but promising"
+    )
 
 
-def _detail(model: LiveModel, parts: Parts, place: int, item: int) -> str | None:
-    """Name the attribute, words or topic that adds most, if any adds enough to be worth naming."""
+def _detail(model: LiveModel, parts: Parts, place: int, item: int, rated: int | None) -> str | None:
+    """Name the attribute, words or topic that adds most, if any adds enough to be worth naming.
+
+    It must be one that the item shares with the `rated` item, if the reason names one.
+    """
     least = max(_LEAST_FOR_A_DETAIL, _LEAST_SHARE_FOR_A_DETAIL * parts.lift[place])
     found = []
     for kind, matrix in parts.by_column.items():
         row = take_rows(matrix, np.array([place]))
-        leading = _leading(row.data, _WORDS_IN_A_DETAIL if kind == "word" else 1)
-        size = row.data[leading].sum()
+        values = row.data * _can_be_named(model, kind, row.indices, rated)
+        leading = _leading(values, _WORDS_IN_A_DETAIL if kind == "word" else 1)
+        size = values[leading].sum()
         if size >= least and (name := _name(model, kind, row.indices[leading], item)):
             found.append((size, name))
     return max(found)[1] if found else None
+
+
+def _can_be_named(model: LiveModel, kind: str, columns: np.ndarray, rated: int | None) -> Any:
+    if rated is None:
+        return True
+    rows, usual = Selection(model.items, np.array([rated])), model.usual_items
+    if kind == "topic":
+        return (rows["theta"][0] > usual["theta"].mean(axis=0))[columns]
+    if kind == "word":
+        return np.isin(columns, rows["words"].indices)
+    shares = entries_per_column(usual["attributes"])[columns] / len(usual["theta"])
+    return np.isin(columns, rows["attributes"].indices) & (shares <= _COMMON_SHARE)
 
 
 def _name(model: LiveModel, kind: str, columns: np.ndarray, item: int) -> str | None:

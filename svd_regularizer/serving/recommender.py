@@ -29,6 +29,7 @@ from svd_regularizer.serving.lists import Wanted, make_lists
 from svd_regularizer.serving.live import LiveModel
 from svd_regularizer.serving.lookup import items_of, users_of
 from svd_regularizer.serving.removal import without_items, without_users
+from svd_regularizer.serving.results import as_table
 from svd_regularizer.serving.top_k import best_columns
 from svd_regularizer.serving.turns import Turns
 from svd_regularizer.serving.updates import with_items, with_ratings
@@ -121,7 +122,7 @@ class Serving:
         among, exclude : item ids, or a table of `user_id` and `item_id`
             What to choose from, and what to leave out. Unknown ids in `exclude` change nothing.
         at : a date or a number, as the timestamps are
-            The time of the list; by default the latest event's. What is published later is left out.
+            The time of the list; by default the latest event's. Later items are left out.
         diversity : float from 0 to 1
             How far down to move an item that repeats one above it, or copies a rated one.
         reasons : bool
@@ -135,7 +136,7 @@ class Serving:
             places, columns = make_lists(
                 model, lambda block: model.query(lists, users[block]), len(users), choice, wanted
             )
-        return pd.DataFrame({"user_id": model.user_ids[users[places]], **columns}, copy=False)
+        return as_table(user_id=model.user_ids[users[places]], **columns)
 
     def recommend_for(
         self,
@@ -158,7 +159,7 @@ class Serving:
         with using_threads(self.n_threads):
             query = visitor_query(model, history)
             _, columns = make_lists(model, lambda _: query, 1, choice, wanted)
-        return pd.DataFrame(columns, copy=False)
+        return as_table(**columns)
 
     def search(self, text: str, k: int = 10, user_id: Any = None) -> pd.DataFrame:
         """Return the `k` items that best match a text: `item_id`, `rank` and `score`.
@@ -292,7 +293,7 @@ class Serving:
 
 def _ranking(model: LiveModel, items: np.ndarray, name: str, values: np.ndarray) -> pd.DataFrame:
     ranks = np.arange(1, len(items) + 1)
-    return pd.DataFrame({"item_id": model.item_ids[items], "rank": ranks, name: values.astype(float)})
+    return as_table(item_id=model.item_ids[items], rank=ranks, **{name: values.astype(float)})
 
 
 class Recommender(Serving):

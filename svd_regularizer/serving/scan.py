@@ -8,19 +8,26 @@ import scipy.sparse as sp
 from svd_regularizer.data.rows import Matrix
 from svd_regularizer.models.query import Query
 from svd_regularizer.serving import scan_kernels
-from svd_regularizer.serving.catalogue import Catalogue, stored
+from svd_regularizer.serving.catalogue import Catalogue, direction_rows, stored
 from svd_regularizer.serving.versions import Version
 
-_LINKS = {None: scan_kernels.NO_LINK, np.sqrt: scan_kernels.ROOT, np.arcsinh: scan_kernels.ARCSINH}
+_LINKS: dict[Any, int] = {
+    None: scan_kernels.NO_LINK,
+    np.sqrt: scan_kernels.ROOT,
+    np.arcsinh: scan_kernels.ARCSINH,
+}
 # The kernel is compiled for each number of terms, so most models are padded to the same numbers.
 _DENSE_SLOTS, _SPARSE_SLOTS = 6, 3
-# In multiplications: what it costs to turn to a row, and to use a sparse entry.
-_COST_OF_A_ROW, _COST_OF_AN_ENTRY = 40, 6
+# In bytes of a dense row: what it costs to turn to a sparse row, and to use one of its entries.
+_COST_OF_A_ROW, _COST_OF_AN_ENTRY = 400, 30
 _SAMPLED_ITEMS = 256
 _NO_NUMBERS, _NO_VALUES = np.zeros(0, np.int32), np.zeros(0, np.float32)
 _NO_LOG = _NO_NUMBERS, _NO_NUMBERS, 0
-_NO_ROWS, _NO_ENTRIES = np.zeros((0, 0), np.float32), (np.zeros(1, np.int64), _NO_NUMBERS, _NO_VALUES)
-_NO_DENSE_TERM = (_NO_ROWS, _NO_LOG), _NO_ROWS
+_NO_ROWS, _NO_ENTRIES = (
+    np.zeros((0, 0), np.float32),
+    (np.zeros(1, np.int64), _NO_NUMBERS, _NO_VALUES),
+)
+_NO_DENSE_TERM = (_NO_ROWS, _NO_LOG), (_NO_ROWS.astype(np.int8), _NO_LOG), _NO_ROWS
 _NO_SPARSE_TERM = (*_NO_ENTRIES, _NO_LOG), (*_NO_ENTRIES, _NO_LOG), _NO_VALUES
 
 
@@ -65,7 +72,7 @@ class Scan:
         weights = history.interactions.weights
         partners = history.partner_numbers[weights.indices].astype(np.int32, copy=False)
         n_places = int((spans[:, 1] - spans[:, 0]).max())
-        estimates, slacks, products = np.empty((3, n_places), np.float32)
+        totals, estimates, slacks, products = np.empty((4, n_places), np.float32)
         profiles = np.empty(self._offsets[-1], np.float32)
         scores, places = np.empty((len(spans), k), np.float32), np.empty((len(spans), k), np.int64)
         scan_kernels.best_items(
@@ -75,10 +82,13 @@ class Scan:
             items.trait_weights(query),
             (weights.indptr.astype(np.int64), partners),
             tuple(closed),
-            (estimates, slacks, products, np.empty(n_terms, np.float32), profiles),
+            (products, np.empty(n_terms, np.float32), profiles),
             (
-                np.empty(n_terms, np.int64),
+                totals,
+                estimates,
+                slacks,
                 np.empty(n_places, np.uint32),
+                np.empty(n_terms, np.int64),
                 np.empty(k, np.uint32),
                 np.empty(k, np.float32),
             ),
@@ -91,7 +101,8 @@ class Scan:
         dense, sparse = [], []
         for term, _, side in (query.terms[number] for number in self._layout.dense):
             assert side is not None
-            dense.append((self._block(term.item_side), _writable(side.vectors, np.float32)))
+            blocks = self._block(term.item_side), self._block(direction_rows(term))
+            dense.append((*blocks, _writable(side.vectors, np.float32)))
         for term, _, side in (query.terms[number] for number in self._layout.sparse):
             assert side is not None and side.profile is not None
             weights, _, rows = side.profile
@@ -111,18 +122,18 @@ def _as_block(matrix: Matrix | Version) -> tuple[Any, ...]:
     if isinstance(matrix, Version):
         log = matrix.log.latest, matrix.log.previous, matrix.n_places
     if not sp.issparse(rows):
-        return _writable(rows, np.float32), log
+        return _writable(rows, np.int8 if rows.dtype == np.int8 else np.float32), log
     ends, columns = _writable(rows.indptr, np.int64), _writable(rows.indices, np.int32)
     return ends, columns, _writable(rows.data, np.float32), log
 
 
 def _writable(array: np.ndarray, dtype: type) -> np.ndarray:
     """Numba gives another type to an array that is strided or read-only."""
-    plain = np.ascontiguousarray(array, dtype)
+    plain: np.ndarray = np.ascontiguousarray(array, dtype)
     return plain if plain.flags.writeable else plain.copy()
 
 
 def _cost(rows: Matrix) -> float:
     if sp.issparse(rows):
         return _COST_OF_A_ROW + _COST_OF_AN_ENTRY * rows.nnz / rows.shape[0]
-    return _COST_OF_A_ROW + rows.shape[1]
+    return rows.shape[1]

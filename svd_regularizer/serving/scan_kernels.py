@@ -1,8 +1,10 @@
 """Numba kernels that find users' best items exactly, without working out most of the scores.
 
 An item's traits are cheap to add up. Each other term is a product with a user side, and is at most
-the user's bound times the item's reach, by the Cauchy–Schwarz inequality. Terms are worked out one
-after another, each only for the items that could still reach the `k` best scores found so far.
+the user's bound times the item's reach, by the Cauchy–Schwarz inequality. Terms are estimated one
+after another, each only for the items that could still reach the `k` best scores found so far. A
+dense term's estimate reads the item's direction in bytes, a quarter of the memory. The few items
+that remain are scored in full.
 """
 
 from typing import Any
@@ -10,12 +12,14 @@ from typing import Any
 import numpy as np
 
 from lda_baseline.runtime.compiled import inlined, jit
+from svd_regularizer.serving.catalogue import DIRECTION_LENGTH
 
 NO_LINK, ROOT, ARCSINH = range(3)
 ZERO, UNIT, LOWEST = np.float32(0), np.float32(1), np.float32(-3e38)
 ONE = np.uint64(1)
-# Rounding must not drop an item whose bound is tight.
-_MARGIN = np.float32(1e-3)
+_BYTE = np.float32(DIRECTION_LENGTH)
+_MARGIN = np.float32(1e-3)  # rounding must not drop an item whose bound is tight
+_STAGES_WITH_LEADERS = 3
 
 
 @inlined
@@ -60,41 +64,32 @@ def _sink(scores: np.ndarray, places: np.ndarray, size: int, score: float, place
 
 @jit
 def _keep_highest(
-    scores: np.ndarray, places: np.ndarray, estimates: np.ndarray, chosen: np.ndarray
+    scores: np.ndarray, places: np.ndarray, values: np.ndarray, chosen: np.ndarray
 ) -> None:
     for place in chosen:
-        if estimates[place] >= scores[0] and _is_below(
-            scores[0], places[0], estimates[place], place
-        ):
-            _sink(scores, places, len(scores), estimates[place], place)
+        value = values[place]
+        if value >= scores[0] and _is_below(scores[0], places[0], value, place):
+            _sink(scores, places, len(scores), value, place)
 
 
 @jit
-def _start(
-    weights: np.ndarray, values: np.ndarray, first: int, totals: np.ndarray, n_items: int
-) -> None:
+def _add_up(weights: np.ndarray, values: np.ndarray, first: int, totals: np.ndarray) -> None:
     """Set `totals` to the weighted sum of the rows of `values`, from column `first` on."""
-    for place in range(np.uint64(n_items)):
+    for place in range(np.uint64(len(totals))):
         totals[place] = ZERO
-    for row in range(len(weights)):
-        weight, line = weights[row], values[row, first:]
-        if weight != ZERO:
-            for place in range(np.uint64(n_items)):
-                totals[place] += weight * line[place]
-
-
-@jit
-def _add_up_profile(term: Any, user: int, history: Any, profile: np.ndarray) -> np.float32:
-    """Fill `profile` with a sparse term's user side, and return its length."""
-    _, (indptr, columns, values, log), weights = term
-    ends, partners = history
-    for column in range(np.uint64(len(profile))):
-        profile[column] = ZERO
-    for j in range(ends[user], ends[user + 1]):
-        place, weight = _place(partners[j], log), weights[j]
-        for n in range(np.uint64(indptr[place]), np.uint64(indptr[place + ONE])):
-            profile[np.uint32(columns[n])] += weight * values[n]
-    return _length(profile)
+    last = len(weights) - 1
+    for r0 in range(0, len(weights), 4):
+        r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
+        w0, w1 = weights[r0], weights[r1] * (r1 > r0)
+        w2, w3 = weights[r2] * (r2 > r1), weights[r3] * (r3 > r2)
+        v0, v1, v2, v3 = (
+            values[r0, first:],
+            values[r1, first:],
+            values[r2, first:],
+            values[r3, first:],
+        )
+        for n in range(np.uint64(len(totals))):
+            totals[n] += w0 * v0[n] + w1 * v1[n] + w2 * v2[n] + w3 * v3[n]
 
 
 @jit
@@ -103,6 +98,18 @@ def _length(vector: np.ndarray) -> np.float32:
     for column in range(np.uint64(len(vector))):
         total += vector[column] * vector[column]
     return np.sqrt(total)
+
+
+@jit
+def _fill_profile(term: Any, entries: range, partners: np.ndarray, profile: np.ndarray) -> None:
+    """Add up a sparse term's user side from these entries of the history."""
+    _, (indptr, columns, values, log), weights = term
+    for column in range(np.uint64(len(profile))):
+        profile[column] = ZERO
+    for j in entries:
+        place, weight = _place(partners[j], log), weights[j]
+        for n in range(np.uint64(indptr[place]), np.uint64(indptr[place + ONE])):
+            profile[np.uint32(columns[n])] += weight * values[n]
 
 
 @jit
@@ -118,11 +125,11 @@ def _dense_products(
         r2, r3 = _place(numbers[chosen[j2]], log), _place(numbers[chosen[j3]], log)
         p0 = p1 = p2 = p3 = ZERO
         for column in range(np.uint64(len(side))):
-            p0 += side[column] * values[r0, column]
-            p1 += side[column] * values[r1, column]
-            p2 += side[column] * values[r2, column]
-            p3 += side[column] * values[r3, column]
-        products[j0], products[j1], products[j2], products[j3] = p0, p1, p2, p3
+            p0 += side[column] * np.float32(values[r0, column])
+            p1 += side[column] * np.float32(values[r1, column])
+            p2 += side[column] * np.float32(values[r2, column])
+            p3 += side[column] * np.float32(values[r3, column])
+        products[j3], products[j2], products[j1], products[j0] = p3, p2, p1, p0
 
 
 @jit
@@ -138,25 +145,77 @@ def _sparse_products(
 
 
 @jit
-def _add_term(
-    term: int, user: int, first: int, chosen: np.ndarray, items: Any, terms: Any, work: Any
+def _add_exactly(
+    term: int, user: int, chosen: np.ndarray, totals: np.ndarray, span: Any, terms: Any, work: Any
 ) -> None:
-    """Move a term from the chosen items' slack into their estimates."""
-    numbers, _, reaches, knots = items
+    numbers, knots, _, _ = span
     dense, sparse, user_weights, n_dense, links, offsets, item_weights, _ = terms
-    estimates, slacks, products, bounds, profiles = work
+    products, _, profiles = work
     if term < n_dense:
-        block, sides = dense[term]
-        _dense_products(block, sides[user], numbers[first:], chosen, products)
+        block, _, sides = dense[term]
+        _dense_products(block, sides[user], numbers, chosen, products)
     else:
         profile = profiles[offsets[term] : offsets[term + 1]]
-        _sparse_products(sparse[term - n_dense][0], profile, numbers[first:], chosen, products)
-    link, weight, bound = links[term], user_weights[user, term], bounds[term]
-    by_knot, own_knots, own_reaches = item_weights[term], knots[first:], reaches[term, first:]
+        _sparse_products(sparse[term - n_dense][0], profile, numbers, chosen, products)
+    link, weight, by_knot = links[term], user_weights[user, term], item_weights[term]
+    for j in range(np.uint64(len(chosen))):
+        totals[chosen[j]] += _linked(link, products[j]) * weight * by_knot[knots[chosen[j]]]
+
+
+@jit
+def _estimate(
+    term: int, user: int, chosen: np.ndarray, sums: Any, span: Any, terms: Any, work: Any
+) -> None:
+    """Move a term from the chosen items' slack into their estimates."""
+    numbers, _, all_reaches, first = span
+    dense, _, user_weights, n_dense, _, _, _, _ = terms
+    products, bounds, _ = work
+    _, estimates, slacks = sums
+    reaches, bound = all_reaches[term, first:], bounds[term]
+    if term >= n_dense:
+        _add_exactly(term, user, chosen, estimates, span, terms, work)
+        for place in chosen:
+            slacks[place] -= bound * reaches[place]
+        return
+    _, directions, sides = dense[term]
+    _dense_products(directions, sides[user], numbers, chosen, products)
+    # Each of a direction's numbers is off by a half at most, and that doubt stays.
+    settled = bound * (UNIT - np.sqrt(np.float32(sides.shape[1])) / (_BYTE + _BYTE))
+    weight = user_weights[user, term] / _BYTE
     for j in range(np.uint64(len(chosen))):
         place = chosen[j]
-        estimates[place] += _linked(link, products[j]) * weight * by_knot[own_knots[place]]
-        slacks[place] -= bound * own_reaches[place]
+        estimates[place] += weight * products[j] * reaches[place]
+        slacks[place] -= settled * reaches[place]
+
+
+@jit
+def _score_in_full(
+    user: int, chosen: np.ndarray, best: Any, sums: Any, span: Any, terms: Any, work: Any
+) -> None:
+    """Keep those of the chosen items that are among the best, and take them out of the running."""
+    totals, estimates, _ = sums
+    bounds = work[1]
+    for term in range(len(bounds)):
+        if bounds[term] > ZERO:
+            _add_exactly(term, user, chosen, totals, span, terms, work)
+    _keep_highest(best[0], best[1], totals, chosen)
+    for place in chosen:
+        estimates[place] = -np.inf
+
+
+@jit
+def _find_leaders(
+    estimates: np.ndarray, alive: np.ndarray, leaders: np.ndarray, values: np.ndarray
+) -> int:
+    """Put the places with the highest estimates first in `leaders`, and return their number."""
+    for j in range(len(leaders)):
+        values[j], leaders[j] = LOWEST, 0
+    _keep_highest(values, leaders, estimates, alive)
+    n_leaders = 0
+    for j in range(len(leaders)):
+        leaders[n_leaders] = leaders[j]
+        n_leaders += values[j] > LOWEST
+    return n_leaders
 
 
 @jit
@@ -171,17 +230,20 @@ def _close(rows: np.ndarray, numbers: np.ndarray, estimates: np.ndarray) -> None
 
 
 @jit
-def _set_bounds(user: int, history: Any, terms: Any, work: Any, order: np.ndarray) -> int:
-    """Put the terms that are not zero in order, by how much doubt they remove for their cost."""
+def _order_terms(user: int, history: Any, terms: Any, work: Any, order: np.ndarray) -> int:
+    """Set the user's bounds, and order the terms that are not zero by their worth to this user."""
     dense, sparse, user_weights, n_dense, links, offsets, _, worths = terms
-    bounds, profiles = work[3], work[4]
+    ends, partners = history
+    _, bounds, profiles = work
     n_terms = 0
     for term in range(len(links)):
         if term < n_dense:
-            length = _length(dense[term][1][user])
+            length = _length(dense[term][2][user])
         else:
             profile = profiles[offsets[term] : offsets[term + 1]]
-            length = _add_up_profile(sparse[term - n_dense], user, history, profile)
+            entries = range(ends[user], ends[user + 1])
+            _fill_profile(sparse[term - n_dense], entries, partners, profile)
+            length = _length(profile)
         bounds[term] = _linked(links[term], length) * user_weights[user, term]
         if bounds[term] > ZERO:
             at, gain = n_terms, bounds[term] * worths[term]
@@ -204,50 +266,45 @@ def best_items(
     best_scores: np.ndarray,
     best_places: np.ndarray,
 ) -> None:
-    """Fill a row with the best scores and their places among `items`, for each user.
+    """Fill a row with the best scores and their places within a span of `items`, for each user.
 
-    A user chooses from a span of places, whose numbers are sorted. Places that are left over get −1.
+    The numbers in a span are sorted. Where too few items are open, the last places are −1.
     """
-    numbers, traits, reaches, _ = items
+    all_numbers, traits, reaches, knots = items
+    rated_ends, rated = history
     closed_ends, closed_rows, closed_to_all = closed
-    estimates, slacks, _, bounds, _ = work
-    order, alive, leaders, leading_scores = scratch
-    k = best_scores.shape[1]
+    totals, estimates, slacks, alive, order, leaders, leading_values = scratch
+    sums, bounds = (totals, estimates, slacks), work[1]
     for user in range(len(spans)):
         first, last = spans[user, 0], spans[user, 1]
-        n_terms, n_alive = _set_bounds(user, history, terms, work, order), last - first
-        _start(trait_weights[user], traits, first, estimates, n_alive)
-        _start(bounds, reaches, first, slacks, n_alive)
-        _close(history[1][history[0][user] : history[0][user + 1]], numbers[first:last], estimates)
-        _close(closed_rows[closed_ends[user] : closed_ends[user + 1]], numbers[first:last], estimates)
-        _close(closed_to_all, numbers[first:last], estimates)
-        scores, places = best_scores[user], best_places[user]
-        for j in range(k):
-            scores[j], places[j] = LOWEST, -1
+        numbers, n_alive = all_numbers[first:last], last - first
+        span = numbers, knots[first:last], reaches, first
+        n_terms = _order_terms(user, history, terms, work, order)
+        _add_up(trait_weights[user], traits, first, totals[:n_alive])
+        _add_up(bounds, reaches, first, slacks[:n_alive])
         for place in range(np.uint64(n_alive)):
-            alive[place] = place
-        for stage in range(n_terms):
-            if stage < 3:  # the leaders so far are scored in full, to raise the bar
-                for j in range(k):
-                    leading_scores[j], leaders[j] = LOWEST, 0
-                _keep_highest(leading_scores, leaders, estimates, alive[:n_alive])
-                n_leaders = 0
-                for j in range(k):
-                    leaders[n_leaders] = leaders[j]
-                    n_leaders += leading_scores[j] > LOWEST
-                for term in order[stage:n_terms]:
-                    _add_term(term, user, first, leaders[:n_leaders], items, terms, work)
-                _keep_highest(scores, places, estimates, leaders[:n_leaders])
-                for place in leaders[:n_leaders]:
-                    estimates[place] = -np.inf
+            alive[place], estimates[place] = place, totals[place]
+        _close(rated[rated_ends[user] : rated_ends[user + 1]], numbers, estimates)
+        _close(closed_rows[closed_ends[user] : closed_ends[user + 1]], numbers, estimates)
+        _close(closed_to_all, numbers, estimates)
+        best = scores, places = best_scores[user], best_places[user]
+        for j in range(len(scores)):
+            scores[j], places[j] = LOWEST, -1
+
+        for stage in range(n_terms + 1):
+            if stage < _STAGES_WITH_LEADERS or stage == n_terms:  # their scores raise the bar
+                n_leaders = _find_leaders(estimates, alive[:n_alive], leaders, leading_values)
+                _score_in_full(user, leaders[:n_leaders], best, sums, span, terms, work)
             bar, n_kept = scores[0] - _MARGIN, np.uint64(0)
             for place in alive[:n_alive]:
                 alive[n_kept] = place
                 n_kept += np.uint64(estimates[place] + slacks[place] >= bar)
             n_alive = np.int64(n_kept)
-            _add_term(order[stage], user, first, alive[:n_alive], items, terms, work)
-        _keep_highest(scores, places, estimates, alive[:n_alive])
-        for size in range(k - 1, 0, -1):  # the heap, from best to worst
+            if stage < n_terms:
+                _estimate(order[stage], user, alive[:n_alive], sums, span, terms, work)
+        _score_in_full(user, alive[:n_alive], best, sums, span, terms, work)
+
+        for size in range(len(scores) - 1, 0, -1):  # the heap, from best to worst
             score, place = scores[size], places[size]
             scores[size], places[size] = scores[0], places[0]
             _sink(scores, places, size, score, place)

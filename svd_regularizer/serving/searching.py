@@ -19,8 +19,9 @@ from svd_regularizer.serving.top_k import best_columns
 from svd_regularizer.serving.versions import take_columns
 
 _SATURATION, _LENGTH_SHARE = 1.2, 0.75  # BM25's usual k₁ and b
-# Beside the words' match, which runs from 0 to 1. Taste is in its own standard deviations.
-_MEANING, _TITLE, _TASTE = 0.5, 0.5, 0.08
+# Beside the words' match, which runs from 0 to 1.
+_MEANING, _TITLE = 0.5, 0.5
+_TASTE = 0.25  # the most by which it changes a score, so that a poor match stays poor
 _LEAST_POOL = 100
 
 
@@ -43,10 +44,13 @@ def search(
     scores = scores[pool]
     if len(pool):
         titles = title_vectors(model, np.append(Selection(model.items, pool)["title"], text))
-        scores += _TITLE * (titles[:-1] @ titles[-1:].toarray()[0])
+        scores += (
+            _TITLE * (titles[:-1] @ titles[-1:].toarray()[0]) ** 3
+        )  # a near match alone counts
     if query is not None and len(pool) > 1:
-        tastes = query.scores(Selection(model.items_now, pool))[:, 0]
-        scores += _TASTE * (tastes - tastes.mean()) / (tastes.std() + 1e-6)
+        rows_now = Selection(model.items_now, pool)
+        tastes = query.scores(rows_now)[:, 0] - query.appeal(rows_now)
+        scores *= 1 + _TASTE * np.tanh((tastes - tastes.mean()) / (tastes.std() + 1e-6))
     best = best_columns(scores[None], k)[1]
     return pool[best], scores[best]
 
@@ -54,12 +58,12 @@ def search(
 def _word_matches(model: LiveModel, wanted: Rows) -> np.ndarray:
     """Return each item's BM25, as a share of what the words could give at most."""
     lengths = model.items.plain["n_words"]
-    n_texts = max(1, np.count_nonzero(lengths))
+    n_texts = max(1, int(np.count_nonzero(lengths)))
     blocks = [take_columns(model.items[n], wanted[n].indices) for n in ("counts", "rare_counts")]
     counts = sp.hstack(blocks, format="csr")
     sizes = entries_per_column(counts)
     weights = np.log1p((n_texts - sizes + 0.5) / (sizes + 0.5)) * (sizes > 0)
-    relative = lengths[rows_of_entries(counts)] * (n_texts / max(lengths.sum(), 1e-9))
+    relative = lengths[rows_of_entries(counts)] * (n_texts / max(float(lengths.sum()), 1e-9))
     damping = _SATURATION * (1 - _LENGTH_SHARE + _LENGTH_SHARE * relative)
     matches = weights[counts.indices] * counts.data / (counts.data + damping)
-    return row_sums(with_values(counts, matches / max(weights.sum(), 1e-9)))
+    return row_sums(with_values(counts, matches / max(float(weights.sum()), 1e-9)))

@@ -2,12 +2,12 @@ import numpy as np
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
+from svd_regularizer.serving.patched import whole, with_rows, with_shape
 
 from svd_regularizer.data.interactions import Events, Interactions
 from svd_regularizer.data.rows import Selection
 from svd_regularizer.serving.listing import of_all_items
 from svd_regularizer.serving.live import Raters
-from svd_regularizer.serving.patched import whole, with_rows, with_shape
 from svd_regularizer.serving.store import Store
 
 edits = st.lists(st.lists(st.integers(0, 110), unique=True, max_size=45), max_size=5)

@@ -10,8 +10,6 @@ from lda_baseline.runtime.threads import fill_rows, sum_rows
 from svd_regularizer.data.rows import Rows
 from svd_regularizer.data.saved import Saved
 from svd_regularizer.data.sparse import (
-    entries_per_column,
-    keep_entries,
     row_sums,
     rows_of_entries,
     unit_sparse_rows,

@@ -12,12 +12,12 @@ from svd_regularizer.data.report import column_uses
 from svd_regularizer.data.rows import Rows
 from svd_regularizer.data.sparse import ratings_per_item
 from svd_regularizer.data.tf_idf import idf
-from svd_regularizer.models.hybrid.rare_words import RareWordColumns
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.limits import release_freed_memory
 from svd_regularizer.models.hybrid.evidence import Evidence
 from svd_regularizer.models.hybrid.factors import Factors, fit_factors
 from svd_regularizer.models.hybrid.features import Features
+from svd_regularizer.models.hybrid.rare_words import RareWordColumns
 from svd_regularizer.models.hybrid.rehearsal import rehearse
 from svd_regularizer.models.hybrid.samples import Sample, list_samples, pair_samples
 from svd_regularizer.models.hybrid.signals import SIGNALS

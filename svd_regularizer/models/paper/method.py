@@ -8,7 +8,6 @@ from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.data.report import column_uses
 from svd_regularizer.data.tf_idf import idf
 from svd_regularizer.engines.base import Topics
-from svd_regularizer.data.tf_idf import idf
 from svd_regularizer.engines.em import N_DOCUMENT_PASSES, infer_topics
 from svd_regularizer.models.model import Model, Shared, check_finite, first_rows
 from svd_regularizer.models.paper.signal import PaperSVD

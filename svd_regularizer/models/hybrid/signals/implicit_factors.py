@@ -8,8 +8,8 @@ import scipy.sparse as sp
 from svd_regularizer.data.interactions import History, Interactions
 from svd_regularizer.models.hybrid.evidence import Evidence
 from svd_regularizer.models.hybrid.signals.pooled_svd import PooledSVD
-from svd_regularizer.models.terms import Term, own
 from svd_regularizer.models.sides import read_side
+from svd_regularizer.models.terms import Term, own
 from svd_regularizer.svd.fold_in import FoldIn
 
 

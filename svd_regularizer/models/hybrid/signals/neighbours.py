@@ -13,10 +13,10 @@ from svd_regularizer.data.saved import Saved
 from svd_regularizer.data.sparse import csr, entries_per_column, keep_entries
 from svd_regularizer.models.hybrid.evidence import Evidence
 from svd_regularizer.models.hybrid.signals.base import HybridSignal
-from svd_regularizer.models.terms import Term
 from svd_regularizer.models.hybrid.signals.implicit_factors import factor_term
-from svd_regularizer.svd.fold_in import FoldIn
+from svd_regularizer.models.terms import Term
 from svd_regularizer.svd.algebra import layout, multiply
+from svd_regularizer.svd.fold_in import FoldIn
 
 _N_NEIGHBOURS, _SHARPNESS = 30, 6
 _EMBEDDING_SHARE = np.float32(0.7)  # beside the cosine of rare words
@@ -42,7 +42,12 @@ class Neighbours(HybridSignal):
         words, factors = items["words"][anchors], items["implicit_factors"][anchors]
         rare_words = keep_entries(words, (entries_per_column(words) <= _MOST_TEXTS)[words.indices])
         embeddings = _EMBEDDING_SHARE * items["content_embedding"][anchors]
-        signal = cls(embeddings, rare_words.T.tocsr(), factors - factors.mean(axis=0), evidence.factors.implicit.fold_in)
+        signal = cls(
+            embeddings,
+            rare_words.T.tocsr(),
+            factors - factors.mean(axis=0),
+            evidence.factors.implicit.fold_in,
+        )
         items["anchor"] = np.zeros(n_items, np.int32)  # its own number among them, from 1
         items["anchor"][anchors] = np.arange(1, len(anchors) + 1)
         items |= signal.describe(items)

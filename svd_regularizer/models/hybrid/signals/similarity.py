@@ -5,14 +5,13 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from svd_regularizer.data.interactions import History
 from svd_regularizer.data.rows import Rows
 from svd_regularizer.data.saved import Saved
 from svd_regularizer.data.sparse import scale_columns
 from svd_regularizer.models.hybrid.evidence import Evidence
 from svd_regularizer.models.hybrid.profiles import profile, recent_tastes
 from svd_regularizer.models.hybrid.signals.base import HybridSignal
-from svd_regularizer.models.terms import Profile, Term
+from svd_regularizer.models.terms import Term
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The user's three tables, and how a fit read them."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,9 @@ import pandas as pd
 from svd_regularizer.data.embeddings import Encoder
 from svd_regularizer.data.events import SMALLEST_WEIGHT, EventWeights
 from svd_regularizer.data.item_columns import ItemColumns, parse_items
-from svd_regularizer.data.ratings import check_has_likes, parse_ratings
+from svd_regularizer.data.ratings import check_has_likes, parse_ratings, read_totals
 from svd_regularizer.data.saved import Saved
-from svd_regularizer.data.tables import in_pandas, standard_columns
+from svd_regularizer.data.tables import distinct_ids, in_pandas, standard_columns
 from svd_regularizer.data.times import TimeScale
 from svd_regularizer.data.users import UserClusters, parse_users
 
@@ -51,6 +51,22 @@ class Tables:
         return cls(parsed_items, parsed_ratings, parsed_users, like_from, event_weights, names)
 
 
+class LaterRatings(NamedTuple):
+    """An update's distinct ids, and arrays with one entry for each pair."""
+
+    user_ids: pd.Index
+    users: np.ndarray  # places in `user_ids`
+    item_ids: pd.Index
+    items: np.ndarray  # places in `item_ids`
+    weights: np.ndarray  # as from `Schema.weights_of`
+    times: np.ndarray  # as from `Schema.times_of`
+    is_rating: np.ndarray  # whether the pair's total replaces an earlier one
+
+
+_NO_IDS = pd.RangeIndex(0), np.zeros(0, int)
+_NO_RATINGS = LaterRatings(*_NO_IDS, *_NO_IDS, np.zeros(0, "f"), np.zeros(0), np.zeros(0, bool))
+
+
 @dataclass(frozen=True)
 class Schema:
     """What later tables need in order to be read as the fit's were."""
@@ -77,24 +93,31 @@ class Schema:
             clustering=UserClusters.learn(tables.users, random_state),
         )
 
-    def parse_later(self, ratings: pd.DataFrame) -> pd.DataFrame:
+    def parse_later(self, ratings: pd.DataFrame | None) -> LaterRatings:
         """Parse an update. Where it lacks the fit's weights, each row is a typical one."""
-        weight = self.typical_weight if "weight" in self.names["ratings"] else 1
-        return parse_ratings(
-            ratings,
-            self.like_from,
-            self.event_weights,
-            names_at_fit=self.names["ratings"],
-            default_weight=weight,
+        ratings, names = in_pandas(ratings), self.names["ratings"]
+        if ratings is None or (isinstance(ratings, pd.DataFrame) and not len(ratings)):
+            return _NO_RATINGS
+        weight = self.typical_weight if "weight" in names else 1
+        totals = read_totals(ratings, self.like_from, self.event_weights, names, weight)
+        return LaterRatings(
+            *distinct_ids(totals.user_id),
+            *distinct_ids(totals.item_id),
+            self._signed(np.maximum(np.abs(totals.values), SMALLEST_WEIGHT), totals.values > 0),
+            self._numbers(totals.timestamp, len(totals.values)),
+            totals.is_rating,
         )
 
     def weights_of(self, ratings: pd.DataFrame) -> np.ndarray:
         """Return the signed weights of parsed ratings, on a scale where a typical like is 1."""
-        sizes = np.asarray(ratings.get("weight", 1), np.float32) / np.float32(self.typical_weight)
-        sizes = sizes.clip(SMALLEST_WEIGHT)
-        return np.where(ratings["rating"], sizes, -sizes)
+        return self._signed(np.asarray(ratings.get("weight", 1), np.float32), ratings["rating"])
 
     def times_of(self, ratings: pd.DataFrame) -> np.ndarray:
-        if "timestamp" not in ratings:
-            return np.broadcast_to(np.nan, len(ratings))
-        return self.times.numbers(ratings["timestamp"])
+        return self._numbers(ratings.get("timestamp"), len(ratings))
+
+    def _signed(self, sizes: np.ndarray, is_like: np.ndarray) -> np.ndarray:
+        sizes = np.maximum(sizes / np.float32(self.typical_weight), SMALLEST_WEIGHT)
+        return np.where(is_like, sizes, -sizes)
+
+    def _numbers(self, times: pd.Series | None, n_rows: int) -> np.ndarray:
+        return np.broadcast_to(np.nan, n_rows) if times is None else self.times.numbers(times)

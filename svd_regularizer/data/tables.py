@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ _SPELLINGS = {
 }
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
+TEXT = pd.StringDtype()  # "string", which pandas is slow to look up by that name
 PAIR = ["user_id", "item_id"]
 # Each table's ids, and the other columns that have a meaning of their own.
 ID_COLUMNS = {"items": ["item_id"], "ratings": PAIR, "users": ["user_id"]}
@@ -34,6 +36,7 @@ OTHER_COLUMNS = {
 _OWN_ID = {"items": "item_id", "users": "user_id"}  # in these tables, plain "id" will do
 
 
+@lru_cache(1024, typed=True)
 def plain_name(column: Any) -> str:
     return re.sub(r"[\W_]", "", str(column)).lower()
 
@@ -49,7 +52,8 @@ def match_column(columns: Iterable[Any], wanted: str, table_name: str) -> list[A
 
 def spelled_as(columns: Iterable[Any], wanted: str) -> list[Any]:
     """Return every column that has one of the usual names of `wanted`."""
-    return [column for column in columns if plain_name(column) in _SPELLINGS[wanted].split()]
+    spellings = _SPELLINGS[wanted].split()
+    return [column for column in columns if plain_name(column) in spellings]
 
 
 def in_pandas(values: Any) -> Any:
@@ -67,20 +71,28 @@ def find_columns(
         raise TypeError(
             f"{name} must be a pandas, Polars or Arrow table; got {type(table).__name__}."
         )
-    required, renamed = list(required), {}
-    for wanted in (*required, *optional):
-        found = [column for column in table.columns if column == wanted]
-        found = found or match_column(table.columns, wanted, name)
+    header = table.columns.tolist()
+    renamed = _new_names(name, tuple(required), tuple(optional), *header)
+    return table.set_axis([renamed.get(c, c) for c in header], axis=1) if renamed else table
+
+
+@lru_cache(256, typed=True)  # a product's updates all have the same few headers
+def _new_names(
+    name: str, required: tuple[str, ...], optional: tuple[str, ...], *header: Any
+) -> dict[Any, str]:
+    renamed = {}
+    for wanted in required + optional:
+        found = [column for column in header if column == wanted]
+        found = found or match_column(header, wanted, name)
         if len(found) > 1:
             raise ValueError(f"{name} has several {wanted} columns: {examples(found)}. Keep one.")
-        if found:
-            renamed[found[0]] = wanted
-        elif wanted in required:
+        if not found and wanted in required:
             raise ValueError(
-                f"{name} has no {wanted} column; its columns are {examples(table.columns, 10)}. "
+                f"{name} has no {wanted} column; its columns are {examples(header, 10)}. "
                 f"{how_to_name(wanted)}."
             )
-    return table.rename(columns=renamed)
+        renamed |= {column: wanted for column in found if column != wanted}
+    return renamed
 
 
 def standard_columns(table: Any, name: str) -> pd.DataFrame:
@@ -99,18 +111,18 @@ def first_place(values: pd.Series, is_bad: Any) -> str:
 
 def check_complete(values: pd.Series, name: str) -> None:
     """Refuse a column with missing values, naming the first such row."""
-    missing = values.isna()
+    missing = pd.isna(values.array)
     if missing.any():
         raise ValueError(
-            f"{name} has {missing.sum()} missing (NaN) value(s) in its {values.name} column, "
-            f"first at {first_place(values, missing)}. Fill or drop those rows."
+            f"{name} has {missing.sum()} missing (NaN) value(s) in its {values.name or 'id'} "
+            f"column, first at {first_place(values, missing)}. Fill or drop those rows."
         )
 
 
 def unique_ids(ids: Any, name: str) -> pd.Index:
     """Return ids as an index, refusing missing and repeated ones."""
     column = pd.Series(ids)
-    check_complete(column.rename(column.name or "id"), name)
+    check_complete(column, name)
     index = as_index(column)
     if index.has_duplicates:
         raise ValueError(
@@ -127,7 +139,13 @@ def as_index(ids: Any) -> pd.Index:
     if isinstance(index, pd.CategoricalIndex):
         index = index.astype(index.categories.dtype)
     _check_has_all_digits(index)
-    return index.rename(None)
+    return index if index.name is None else index.rename(None)
+
+
+def distinct_ids(column: pd.Series) -> tuple[pd.Index, np.ndarray]:
+    """Return a column's ids in the order in which they appear, and each row's place among them."""
+    places, ids = column.array.factorize()
+    return as_index(ids), places
 
 
 def _check_has_all_digits(ids: pd.Index) -> None:
@@ -145,8 +163,8 @@ def _check_has_all_digits(ids: pd.Index) -> None:
 
 def joined_ids(known: pd.Index, new: pd.Index) -> pd.Index:
     """Return both, without the change to floats that mixing kinds of number would bring."""
-    if new.empty or known.empty:
-        return known if new.empty else new
+    if not len(new) or not len(known):
+        return new if len(new) else known
     if new.dtype != known.dtype and {new.dtype.kind, known.dtype.kind} <= set("iuf"):
         cast = new.to_numpy().astype(known.to_numpy().dtype)
         if cast.tolist() != new.tolist():
@@ -163,10 +181,10 @@ def examples(values: Iterable[Any], n: int = 3) -> str:
 
 def id_strings(ids: Iterable[Any]) -> pd.Index:
     """Return ids as files and BigARTM spell them: `7` and `7.0` are both `"7"`."""
-    return pd.Index([_id_string(one) for one in as_index(ids)], dtype=object)
+    return pd.Index([id_string(one) for one in as_index(ids)], dtype=object)
 
 
-def _id_string(one: Any) -> str:
+def id_string(one: Any) -> str:
     if isinstance(one, bytes):  # text stored as bytes, or else a binary key
         text = one.decode(errors="surrogateescape")
         return text if text.isprintable() else one.hex()

@@ -97,13 +97,14 @@ class UserClusters:
 def parse_users(users: pd.DataFrame | None) -> pd.DataFrame:
     """Return the attributes, indexed by user id."""
     if users is None:
-        return pd.DataFrame()
+        return pd.DataFrame({}, pd.RangeIndex(0), copy=False)
     table = find_columns(users, "users", ["user_id"], ["cluster"])
     user_ids = unique_ids(table["user_id"], "users")
-    attributes = table.drop(columns="user_id").rename(columns=plain_name).set_axis(user_ids)
-    if attributes.columns.has_duplicates:
+    names = [name for name in table if name != "user_id"]
+    attributes = {plain_name(name): table[name] for name in names}
+    if len(attributes) < len(names):
         raise ValueError(f"users repeats a column among {examples(table.columns, 10)}. Keep one.")
-    return attributes
+    return pd.DataFrame(attributes, table.index, copy=False).set_axis(user_ids)
 
 
 def with_every_user(users: pd.DataFrame | None, user_ids: pd.Index) -> pd.DataFrame:

@@ -81,8 +81,7 @@ def read_totals(
     An update gives `names_at_fit`, as in `Tables`. It may lack the fit's columns, and
     `default_weight` stands in for `weight`.
     """
-    is_update = names_at_fit is not None
-    table = standard_columns(ratings, "ratings")
+    table, is_update = standard_columns(ratings, "ratings"), names_at_fit is not None
     if table.empty:
         raise ValueError("There are no ratings: the table is empty. Pass at least one like.")
     users, items = table["user_id"], table["item_id"]
@@ -112,8 +111,8 @@ def read_totals(
     times = to_times(_timestamps(table)) if "timestamp" in table else None
     pairs = users.array.factorize()[0] * len(table) + items.array.factorize()[0]
     is_last = total_by_pair(pairs, values, is_rating, times)
-    times = None if times is None else _kept(times, is_last)
     users, items = _kept(users, is_last), _kept(items, is_last)
+    times = None if times is None else _kept(times, is_last)
     return Totals(users, items, values[is_last], is_rating[is_last], times)
 
 

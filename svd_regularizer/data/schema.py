@@ -104,7 +104,7 @@ class Schema:
             *distinct_ids(totals.user_id),
             *distinct_ids(totals.item_id),
             self._signed(np.maximum(np.abs(totals.values), SMALLEST_WEIGHT), totals.values > 0),
-            self._numbers(totals.timestamp, len(totals.values)),
+            self._numbers(totals.timestamp, len(totals.values)).copy(),
             totals.is_rating,
         )
 

@@ -80,7 +80,7 @@ def find_columns(
 def _new_names(
     name: str, required: tuple[str, ...], optional: tuple[str, ...], *header: Any
 ) -> dict[Any, str]:
-    renamed = {}
+    renamed: dict[Any, str] = {}
     for wanted in required + optional:
         found = [column for column in header if column == wanted]
         found = found or match_column(header, wanted, name)
@@ -121,7 +121,7 @@ def check_complete(values: pd.Series, name: str) -> None:
 
 def unique_ids(ids: Any, name: str) -> pd.Index:
     """Return ids as an index, refusing missing and repeated ones."""
-    column = pd.Series(ids)
+    column = pd.Series(ids, copy=True)  # the caller may edit the table later
     check_complete(column, name)
     index = as_index(column)
     if index.has_duplicates:

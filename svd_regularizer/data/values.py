@@ -21,11 +21,12 @@ def to_numbers(values: pd.Series, *, thousands: str | None = None) -> np.ndarray
     For prices and counts, `thousands` is the comma or the point that groups their digits.
     """
     if not pd.api.types.is_numeric_dtype(values):
-        values = _as_text(values)
+        text = _as_text(values)
         if thousands:
-            values = _without_grouping(values.str.strip(_SIGNS), thousands)
-        values = values.str.replace(_DECIMAL_COMMA, r"\1.\2", regex=True)
-    return pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
+            text = _without_grouping(text.str.strip(_SIGNS), thousands)
+        text = text.str.replace(_DECIMAL_COMMA, r"\1.\2", regex=True)
+        values = pd.to_numeric(text, errors="coerce")
+    return values.array.to_numpy(float, na_value=np.nan)
 
 
 def thousands_mark(values: pd.Series) -> str:
@@ -111,7 +112,7 @@ def to_times(values: pd.Series) -> pd.Series:
 
 
 def _finite(times: pd.Series) -> pd.Series:
-    is_infinite = np.isinf(times.to_numpy(float, na_value=np.nan))
+    is_infinite = np.isinf(to_numbers(times))
     if is_infinite.any():
         raise ValueError(
             f"{times.name} is infinite at {first_place(times, is_infinite)}. Leave it empty "

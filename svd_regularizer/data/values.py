@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from svd_regularizer.data.tables import first_place
+from svd_regularizer.data.tables import TEXT, first_place
 
 _DECIMAL_COMMA = r"^([+-]?\d+),(\d{1,2}|\d{4,})$"
 _SIGNS = "$€£¥₽% "
@@ -84,17 +84,18 @@ def to_times(values: pd.Series) -> pd.Series:
         return values
     if pd.api.types.is_numeric_dtype(values):
         return _finite(values)
-    text, is_given = values.astype("string"), values.notna().to_numpy()
-    numbers = to_numbers(text)
-    if not np.isnan(numbers[is_given]).any():
-        return _finite(pd.Series(numbers, values.index, name=values.name))
-    if (has_no_day := is_time_of_day(text)).any():  # pandas would take today's date
-        raise ValueError(
-            f"The {values.name} value {text[has_no_day].iloc[0]!r} at "
-            f"{first_place(values, has_no_day)} has no day. Add a column named date."
-        )
+    text, is_given = values.astype(TEXT), pd.notna(values.array)
+    if not text.str.match(r"\d{4}-\d", na=False).any():  # one date rules numbers out
+        numbers = to_numbers(text)
+        if not np.isnan(numbers[is_given]).any():
+            return _finite(pd.Series(numbers, values.index, name=values.name))
     readings = [pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")]
     if readings[0].count() < is_given.sum():
+        if (has_no_day := is_time_of_day(text)).any():  # pandas would take today's date
+            raise ValueError(
+                f"The {values.name} value {text[has_no_day].iloc[0]!r} at "
+                f"{first_place(values, has_no_day)} has no day. Add a column named date."
+            )
         with warnings.catch_warnings(action="ignore"):  # pandas says how it guessed
             readings = [
                 pd.to_datetime(text, dayfirst=dayfirst, utc=True, errors="coerce")

@@ -40,7 +40,8 @@ class Dataset:
         if len(users):
             check_in_common(users.index, ratings["user_id"], "user", "the users table")
         schema = Schema.learn(tables, random_state)
-        corpus = corpus.with_empty_items(textless_ids(corpus.item_ids, ratings["item_id"]))
+        rated = as_index(ratings["item_id"].unique())
+        corpus = corpus.with_empty_items(textless_ids(corpus.item_ids, rated))
         raters = check_one_spelling(as_index(ratings["user_id"].unique()), "user")
         user_ids = joined_ids(raters, new_ids(raters, users.index, "user"))
         cells = (

@@ -1,14 +1,12 @@
 """From the ids in a call to rows of one version of the model."""
 
-from contextlib import suppress
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from svd_regularizer.data.ids import KnownIds, first_ids, rows_of
+from svd_regularizer.data.ids import KnownIds, first_ids, row_of, rows_of
 from svd_regularizer.data.tables import as_index, examples, find_columns
 from svd_regularizer.serving.live import LiveModel
 
@@ -32,10 +30,8 @@ def pair_matrix(model: LiveModel, pairs: pd.DataFrame) -> sp.csr_array:
 def _rows(known: KnownIds, ids: Any, kind: str, remedy: str) -> np.ndarray:
     if type(ids) is list and len(ids) == 1 and type(ids[0]) in _PLAIN_IDS:
         ids = ids[0]
-    if type(ids) in _PLAIN_IDS:  # far quicker than building an index of one
-        with suppress(KeyError):
-            if isinstance(row := known.get_loc(ids), Integral):
-                return np.array([row])
+    if type(ids) in _PLAIN_IDS and (row := row_of(known, ids)) >= 0:
+        return np.array([row])  # far quicker than building an index of one
     ids = as_index(ids)
     rows = rows_of(known, ids)
     if (rows < 0).any():

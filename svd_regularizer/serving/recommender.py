@@ -14,7 +14,6 @@ from lda_baseline.runtime.threads import using_threads
 from svd_regularizer.data.corpus import Corpus, Items, count_like
 from svd_regularizer.data.embeddings import Encoder
 from svd_regularizer.data.item_columns import parse_items
-from svd_regularizer.data.ratings import no_ratings
 from svd_regularizer.data.rows import Selection
 from svd_regularizer.data.sparse import distinct, has_entries
 from svd_regularizer.data.tables import examples, in_pandas
@@ -204,8 +203,7 @@ class Serving:
             model = self._model
             schema = model.shared.schema
             schema.clustering.check_columns(attributes)
-            parsed = no_ratings() if ratings is None else schema.parse_later(ratings)
-            self.model_ = with_ratings(model, parsed, attributes)
+            self.model_ = with_ratings(model, schema.parse_later(ratings), attributes)
         return self
 
     def save(self, path: str | Path) -> None:

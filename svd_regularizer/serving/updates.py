@@ -7,11 +7,12 @@ import pandas as pd
 
 from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.data.events import SMALLEST_WEIGHT
-from svd_regularizer.data.ids import new_ids, numbered, rows_of, textless_ids
+from svd_regularizer.data.ids import new_ids, rows_of, textless_ids
 from svd_regularizer.data.interactions import Events, History, Interactions
 from svd_regularizer.data.rows import Selection
+from svd_regularizer.data.schema import LaterRatings
 from svd_regularizer.data.sparse import grown_to, has_entries, used_columns
-from svd_regularizer.data.tables import as_index, examples
+from svd_regularizer.data.tables import examples
 from svd_regularizer.models.model import check_finite
 from svd_regularizer.models.scorer import needs_refit
 from svd_regularizer.models.signal import Change
@@ -50,14 +51,14 @@ def with_items(model: LiveModel, texts: Corpus, columns: pd.DataFrame) -> LiveMo
     return _refit_items(model, rows[before["n_ratings"] > 0])
 
 
-def with_ratings(model: LiveModel, ratings: pd.DataFrame, users: pd.DataFrame) -> LiveModel:
+def with_ratings(model: LiveModel, ratings: LaterRatings, users: pd.DataFrame) -> LiveModel:
     """Return the model with more ratings, from `Schema.parse_later`, and with users' attributes."""
-    textless = textless_ids(model.item_ids, ratings["item_id"])
+    textless = textless_ids(model.item_ids, ratings.item_ids)
     if len(textless):
         vocabulary = model.shared.vocabulary
         no_words = grown_to(vocabulary.counts[:0], (len(textless), len(vocabulary.words)))
         model = with_items(model, vocabulary.with_counts(no_words, textless), pd.DataFrame())
-    for ids in as_index(ratings["user_id"].unique()), users.index:
+    for ids in ratings.user_ids, users.index:
         user_ids = with_ids(model.user_ids, new_ids(model.user_ids, ids, "user"))
         model = replace(model, user_ids=user_ids, users=model.users.grown_to(len(user_ids)))
     changed_users, changed_items = rows_of(model.user_ids, users.index), np.zeros(0, int)
@@ -65,25 +66,25 @@ def with_ratings(model: LiveModel, ratings: pd.DataFrame, users: pd.DataFrame) -
         earlier = Selection(model.users, changed_users)["levels"]
         levels = {"levels": model.shared.schema.clustering.overlay(earlier, users)}
         model = replace(model, users=model.users.with_rows(changed_users, levels))
-    if len(ratings):
+    if len(ratings.users):
         model, raters, changed_items = _with_events(model.with_raters(), ratings)
         changed_users = np.union1d(changed_users, raters)
     return _refit_items(_refit_users(model, changed_users), changed_items)
 
 
 def _with_events(
-    model: LiveModel, ratings: pd.DataFrame
+    model: LiveModel, ratings: LaterRatings
 ) -> tuple[LiveModel, np.ndarray, np.ndarray]:
     """Return the model with the events stored and counted, and the users and items to refit."""
     assert model.raters is not None
     schema, n_users, n_items = model.shared.schema, len(model.user_ids), len(model.item_ids)
-    clock, positions = model.clock.after(schema.times_of(ratings))
+    clock, positions = model.clock.after(ratings.times)
     cells = (
-        numbered(ratings["user_id"], model.user_ids),
-        numbered(ratings["item_id"], model.item_ids),
+        rows_of(model.user_ids, ratings.user_ids).astype(np.int32)[ratings.users],
+        rows_of(model.item_ids, ratings.item_ids).astype(np.int32)[ratings.items],
     )
     order = np.lexsort(cells[::-1])  # the order of the entries in a matrix of them
-    events = Events(*cells, schema.weights_of(ratings), positions).keep(order)
+    events = Events(*cells, ratings.weights, positions).keep(order)
     raters, added = events.by_user(n_items)
     earlier = take_interactions(model.users, raters, n_items)
     places = added.places_in(earlier)
@@ -91,7 +92,7 @@ def _with_events(
     old = earlier.events().keep(places[is_repeat])._replace(users=events.users[is_repeat])
 
     # With no event weights, a dislike can only have been a rating, which a like overrules.
-    adds_up = ~ratings["is_rating"].to_numpy()[order][is_repeat]
+    adds_up = ~ratings.is_rating[order][is_repeat]
     adds_up &= (old.weights > 0) | (schema.event_weights is not None)
     totals = events.weights[is_repeat] + old.weights * adds_up
     events.weights[is_repeat] = np.where(totals == 0, -SMALLEST_WEIGHT, totals)

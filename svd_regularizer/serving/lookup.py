@@ -1,14 +1,12 @@
 """From the ids in a call to rows of one version of the model."""
 
-from contextlib import suppress
 from hashlib import blake2b
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from svd_regularizer.data.ids import KnownIds, first_ids, rows_of
+from svd_regularizer.data.ids import KnownIds, first_ids, row_of, rows_of
 from svd_regularizer.data.rows import Selection
 from svd_regularizer.data.tables import as_index, examples, id_strings, ids_like
 from svd_regularizer.serving.live import LiveModel
@@ -39,16 +37,19 @@ class Lookup(NamedTuple):
     def rows_if_known(self, ids: Any) -> np.ndarray:
         """Return each id's row, or −1. With no error to point it out, `"7"` must find `7`."""
         ids = as_index(ids)
-        rows, first = self._exact_rows(ids), first_ids(self.known)
-        for respelled in id_strings, lambda some: ids_like(some, first):
+        rows = self._exact_rows(ids)
+        for respelled in id_strings, lambda some: ids_like(some, first_ids(self.known)):
             missed = np.flatnonzero(rows < 0)
             if len(missed):
                 rows[missed] = self._exact_rows(respelled(ids[missed]))
         return rows
 
     def _exact_rows(self, ids: Any) -> np.ndarray:
-        rows = _one_row(self.known, ids)
-        rows = rows_of(self.known, as_index(ids)) if rows is None else rows
+        one = ids[0] if type(ids) is list and len(ids) == 1 else ids
+        if type(one) in _PLAIN_IDS:  # far quicker than building an index of one
+            rows = np.array([row_of(self.known, one)])
+        else:
+            rows = rows_of(self.known, as_index(ids))
         if self.table is None:
             return rows
         return np.where(Selection(self.table, rows.clip(0))["is_removed"], -1, rows)
@@ -66,14 +67,3 @@ def fingerprints(ids: pd.Index) -> np.ndarray:
     """Return a number for each id, the same on every machine."""
     spelled = (one.encode(errors="surrogatepass") for one in id_strings(ids))
     return np.frombuffer(b"".join(blake2b(one, digest_size=8).digest() for one in spelled), "<u8")
-
-
-def _one_row(known: KnownIds, ids: Any) -> np.ndarray | None:
-    """Look a single plain id up, which is far quicker than building an index of one."""
-    if type(ids) is list and len(ids) == 1:
-        ids = ids[0]
-    if type(ids) in _PLAIN_IDS:
-        with suppress(KeyError):
-            if isinstance(row := known.get_loc(ids), Integral):
-                return np.array([row])
-    return None

@@ -13,7 +13,6 @@ from lda_baseline.runtime.threads import using_threads
 from svd_regularizer.data.corpus import Corpus, Items, count_like
 from svd_regularizer.data.embeddings import Encoder
 from svd_regularizer.data.item_columns import parse_items
-from svd_regularizer.data.ratings import no_ratings
 from svd_regularizer.data.sparse import has_entries
 from svd_regularizer.data.tables import examples
 from svd_regularizer.data.text import Tokenizer
@@ -264,8 +263,7 @@ class Serving:
             model = self._model
             schema = model.shared.schema
             schema.clustering.check_columns(attributes)
-            parsed = no_ratings() if ratings is None else schema.parse_later(ratings)
-            self.model_ = with_ratings(model, parsed, attributes)
+            self.model_ = with_ratings(model, schema.parse_later(ratings), attributes)
         return self
 
     def remove_items(self, item_ids: Any) -> Self:

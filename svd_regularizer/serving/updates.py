@@ -9,11 +9,12 @@ import pandas as pd
 
 from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.data.events import SMALLEST_WEIGHT
-from svd_regularizer.data.ids import new_ids, numbered, rows_of, textless_ids
+from svd_regularizer.data.ids import new_ids, rows_of, textless_ids
 from svd_regularizer.data.interactions import Events, History, Interactions
 from svd_regularizer.data.rows import Selection
+from svd_regularizer.data.schema import LaterRatings
 from svd_regularizer.data.sparse import grown_to
-from svd_regularizer.data.tables import as_index, examples
+from svd_regularizer.data.tables import examples
 from svd_regularizer.models.model import check_finite
 from svd_regularizer.models.scorer import needs_refit
 from svd_regularizer.models.signal import Change
@@ -65,58 +66,65 @@ def tidied(model: LiveModel) -> LiveModel:
     return LiveModel.of(model.settled()) if is_due else model
 
 
-def with_ratings(model: LiveModel, ratings: pd.DataFrame, users: pd.DataFrame) -> LiveModel:
-    """Return the model with more ratings, from `Schema.parse_later`, and with users' attributes."""
+def with_ratings(model: LiveModel, ratings: LaterRatings, users: pd.DataFrame) -> LiveModel:
+    """Return the model with more ratings, and with users' attributes."""
     ratings = _without_removed_items(model, ratings)
-    textless = textless_ids(model.item_ids, ratings["item_id"])
+    textless = textless_ids(model.item_ids, ratings.item_ids)
     if len(textless):
         vocabulary = model.shared.vocabulary
         no_words = grown_to(vocabulary.counts[:0], (len(textless), len(vocabulary.words)))
         model = with_items(model, vocabulary.with_counts(no_words, textless), pd.DataFrame())
-    for ids in as_index(ratings["user_id"].unique()), users.index:
-        user_ids = with_ids(model.user_ids, new_ids(model.user_ids, ids, "user"))
-        model = replace(model, user_ids=user_ids, users=model.users.grown_to(len(user_ids)))
-    changed_users, changed_items = rows_of(model.user_ids, users.index), np.zeros(0, int)
+    model, raters = _with_users(model, ratings.user_ids)
+    model, described = _with_users(model, users.index)
     if len(users.columns):
-        earlier = Selection(model.users, changed_users)["levels"]
+        earlier = Selection(model.users, described)["levels"]
         levels = {"levels": model.shared.schema.clustering.overlay(earlier, users)}
-        model = replace(model, users=model.users.with_rows(changed_users, levels))
-    if len(ratings):
-        model, raters, changed_items = _with_events(model.with_raters(), ratings)
-        changed_users = np.union1d(changed_users, raters)
-    return refit_items(refit_users(model, changed_users), changed_items)
+        model = replace(model, users=model.users.with_rows(described, levels))
+    moved = np.zeros(0, int)
+    if len(ratings.users):
+        model, moved = _with_events(model.with_raters(), ratings, raters[ratings.users])
+    return refit_items(refit_users(model, np.union1d(raters, described)), moved)
 
 
-def _without_removed_items(model: LiveModel, ratings: pd.DataFrame) -> pd.DataFrame:
+def _with_users(model: LiveModel, user_ids: pd.Index) -> tuple[LiveModel, np.ndarray]:
+    """Return the model with room for any of these users who are new, and the rows of all."""
+    rows = rows_of(model.user_ids, user_ids)
+    if (is_new := rows < 0).any():
+        known = with_ids(model.user_ids, new_ids(model.user_ids, user_ids[is_new], "user"))
+        rows[is_new] = np.arange(len(model.user_ids), len(known))
+        model = replace(model, user_ids=known, users=model.users.grown_to(len(known)))
+    return model, rows
+
+
+def _without_removed_items(model: LiveModel, ratings: LaterRatings) -> LaterRatings:
     """A click that arrives late must not put a removed item back on offer."""
     if not len(model.removed_items):
         return ratings
-    item_ids = as_index(ratings["item_id"].unique())
-    item_ids = item_ids[items_of(model).rows_if_known(item_ids) < 0]
-    removed = item_ids[np.isin(fingerprints(item_ids), model.removed_items)]
+    unknown = np.flatnonzero(items_of(model).rows_if_known(ratings.item_ids) < 0)
+    removed = unknown[np.isin(fingerprints(ratings.item_ids[unknown]), model.removed_items)]
     if not len(removed):
         return ratings
     warnings.warn(
-        f"The item(s) {examples(removed)} were removed, so their ratings are left out. To bring "
-        "one back, add it with add_items first.",
+        f"The item(s) {examples(ratings.item_ids[removed])} were removed, so their ratings are "
+        "left out. To bring one back, add it with add_items first.",
         stacklevel=4,
     )
-    return ratings[~ratings["item_id"].isin(removed)]
+    return ratings.without_items(removed)
 
 
 def _with_events(
-    model: LiveModel, ratings: pd.DataFrame
-) -> tuple[LiveModel, np.ndarray, np.ndarray]:
-    """Return the model with the events stored and counted, and the users and items to refit."""
+    model: LiveModel, ratings: LaterRatings, users: np.ndarray
+) -> tuple[LiveModel, np.ndarray]:
+    """Return the model with the events stored and counted, and the items to refit.
+
+    `users` has each event's row.
+    """
     assert model.raters is not None
     schema, n_users, n_items = model.shared.schema, len(model.user_ids), len(model.item_ids)
-    clock, positions = model.clock.after(schema.times_of(ratings))
-    cells = (
-        numbered(ratings["user_id"], model.user_ids),
-        numbered(ratings["item_id"], model.item_ids),
-    )
-    order = np.lexsort(cells[::-1])  # the order of the entries in a matrix of them
-    events = Events(*cells, schema.weights_of(ratings), positions).keep(order)
+    clock, positions = model.clock.after(ratings.times)
+    items = rows_of(model.item_ids, ratings.item_ids)[ratings.items]
+    order = np.lexsort((items, users))  # the order of the entries in a matrix of them
+    events = Events(users, items, ratings.weights, positions).keep(order)
     raters, added = events.by_user(n_items)
     earlier = model.interactions(raters)
     places = added.places_in(earlier)
@@ -124,7 +132,7 @@ def _with_events(
     old = earlier.events().keep(places[is_repeat])._replace(users=events.users[is_repeat])
 
     # With no event weights, a dislike can only have been a rating, which a like overrules.
-    adds_up = ~ratings["is_rating"].to_numpy()[order][is_repeat]
+    adds_up = ~ratings.is_rating[order][is_repeat]
     adds_up &= (old.weights > 0) | (schema.event_weights is not None)
     totals = events.weights[is_repeat] + old.weights * adds_up
     events.weights[is_repeat] = np.where(totals == 0, -SMALLEST_WEIGHT, totals)
@@ -142,7 +150,7 @@ def _with_events(
         raters=model.raters.with_rows(rated, by_item),
         clock=clock,
     )
-    return model, raters, rated[needs_refit(counted["n_ratings"], by_item.sizes)]
+    return model, rated[needs_refit(counted["n_ratings"], by_item.sizes)]
 
 
 def _with_room_for_items(model: LiveModel, item_ids: pd.Index) -> LiveModel:

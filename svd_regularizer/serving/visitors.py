@@ -50,10 +50,8 @@ def _rated(model: LiveModel, history: pd.DataFrame) -> tuple[pd.Index, np.ndarra
             f"history holds the ratings of several users: {examples(table['user_id'].unique())}. "
             "Pass one person's."
         )
-    schema = model.shared.schema
-    ratings = schema.parse_later(table.assign(user_id=0))
-    positions = model.clock.after(schema.times_of(ratings))[1]
-    return as_index(ratings["item_id"]), schema.weights_of(ratings), positions
+    ratings = model.shared.schema.parse_later(table.assign(user_id=0))
+    return ratings.item_ids[ratings.items], ratings.weights, model.clock.after(ratings.times)[1]
 
 
 def _totals(events: Events) -> Events:

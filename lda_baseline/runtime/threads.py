@@ -78,7 +78,9 @@ def current_threads() -> int:
 def map_tasks(function: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
     """Return `function` of each task. Of several tasks, each keeps to one thread."""
     tasks, n_threads = list(tasks), _n_threads.get()
-    token = _n_threads.set(n_threads if len(tasks) == 1 else 1)
+    if len(tasks) == 1:
+        return [function(tasks[0])]
+    token = _n_threads.set(1)
     try:
         return map_in_threads(function, tasks, n_threads)
     finally:
@@ -87,8 +89,9 @@ def map_tasks(function: Callable[[Task], Result], tasks: Iterable[Task]) -> list
 
 def map_row_blocks(function: Callable[[slice], Result], n_rows: int) -> list[Result]:
     """Return `function` of each block of rows. The blocks depend on `n_rows` alone."""
-    bounds = np.linspace(0, n_rows, _count_blocks(n_rows / _ROWS_PER_BLOCK) + 1).astype(int)
-    return map_tasks(function, (slice(*span) for span in pairwise(bounds.tolist())))
+    n_blocks = _count_blocks(n_rows / _ROWS_PER_BLOCK)
+    bounds = [n_rows * block // n_blocks for block in range(n_blocks + 1)]
+    return map_tasks(function, (slice(*span) for span in pairwise(bounds)))
 
 
 def sparse_blocks(indptr: np.ndarray) -> list[slice]:
@@ -136,6 +139,8 @@ def _count_blocks(needed: float) -> int:
 
 
 def _equal_shares(ends: np.ndarray, n_shares: int) -> list[slice]:
+    if n_shares == 1:
+        return [slice(0, len(ends) - 1)]
     cuts = (np.arange(1, n_shares) * (int(ends[-1]) // n_shares)).astype(ends.dtype)
     bounds = [0, *np.searchsorted(ends, cuts).tolist(), len(ends) - 1]
     return [slice(*span) for span in pairwise(bounds)]

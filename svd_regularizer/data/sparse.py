@@ -70,14 +70,16 @@ def squared(matrix: sp.csr_array) -> sp.csr_array:
 
 
 def row_sums(matrix: sp.csr_array) -> np.ndarray:
-    sums = np.zeros(matrix.shape[0], np.float32)
-    filled = has_entries(matrix)
+    if matrix.shape[0] == 1 and len(matrix.data):  # one user, for whom every step counts
+        return np.add.reduceat(matrix.data, matrix.indptr[:1])
+    sums, filled = np.zeros(matrix.shape[0], np.float32), has_entries(matrix)
     sums[filled] = np.add.reduceat(matrix.data, matrix.indptr[:-1][filled])
     return sums
 
 
 def scale_rows(matrix: sp.csr_array, scale: np.ndarray) -> sp.csr_array:
-    return with_values(matrix, matrix.data * scale.astype("f").repeat(row_sizes(matrix)))
+    scales = scale.astype(np.float32, copy=False).repeat(row_sizes(matrix))
+    return with_values(matrix, matrix.data * scales)
 
 
 def grown_to(matrix: sp.csr_array, shape: tuple[int, int]) -> sp.csr_array:
@@ -118,7 +120,7 @@ def distinct(numbers: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def unit_sparse_rows(matrix: sp.csr_array) -> sp.csr_array:
-    return scale_rows(matrix, row_sums(squared(matrix)).clip(1e-30) ** -0.5)
+    return scale_rows(matrix, np.maximum(row_sums(squared(matrix)), 1e-30) ** -0.5)
 
 
 def scale_columns(matrix: sp.csr_array, scale: np.ndarray) -> sp.csr_array:

@@ -29,12 +29,25 @@ def knot_shares() -> np.ndarray:
 
 def situations(history: History, clock: Clock) -> np.ndarray:
     """Return users × situations: how short or long the history is, and how lately it grew."""
-    sizes, knots = history.interactions.sizes, np.log1p(_HISTORY_LENGTHS)
+    sizes = history.interactions.sizes
+    found = _BY_LENGTH.take(sizes, axis=0, mode="clip")
+    if clock.is_timed:
+        idle = np.maximum(clock.now - history.latest, 0) / clock.now
+        found[:, -1] *= _IDLE_SHARE / (_IDLE_SHARE + idle)
+    else:
+        found[:, -1] = 0
+    return found
+
+
+def _by_length() -> np.ndarray:
+    """Return `situations` for each length of history that tells, as if its user were active."""
+    sizes, knots = np.arange(_HISTORY_LENGTHS[-1] + 1), np.log1p(_HISTORY_LENGTHS)
     passed = ((np.log1p(sizes)[:, None] - knots[:-1]) / np.diff(knots)).clip(0, 1)
     passed[:, :_TYPICAL_LENGTH] -= 1
-    idle = (clock.now - history.latest).clip(0) / clock.now
-    activity = _IDLE_SHARE / (_IDLE_SHARE + idle) * (sizes > 0) * clock.is_timed
-    return np.column_stack([passed, activity])
+    return np.column_stack([passed, sizes > 0])
+
+
+_BY_LENGTH = _by_length()
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from lda_baseline.runtime.threads import map_row_blocks
 from svd_regularizer.data.rows import Matrix, Rows
 from svd_regularizer.data.sparse import row_sums, squared
 from svd_regularizer.models.query import Formula, Query
@@ -14,6 +13,7 @@ from svd_regularizer.models.terms import Term
 from svd_regularizer.serving.versions import Version
 
 DIRECTION_LENGTH = 127  # so that each of its numbers fits in a byte
+_ROWS_PER_BLOCK = 1024
 
 
 class Layout(NamedTuple):
@@ -45,17 +45,23 @@ def stored(matrix: Matrix | Version) -> Matrix:
     return matrix.stored if isinstance(matrix, Version) else matrix
 
 
-def reaches(formula: Formula, layout: Layout, items: Rows) -> np.ndarray:
-    """Return items × products: the most that each can be for a user side of length one.
+def derived_rows(formula: Formula, layout: Layout, items: Rows, changed: Rows) -> dict[str, Matrix]:
+    """Return what lists need of the item sides in `changed`. `items` has the rows' other arrays.
 
-    A longer user side multiplies that by the link of its length, at most.
+    `reaches` is items × products: the most that each can be for a user side of length one. A longer
+    user side multiplies that by the link of its length, at most.
     """
     weights = np.abs(formula.item_weights(items))
-    found = np.zeros((len(weights), len(layout.products)), np.float32)
+    blank = np.zeros((len(weights), len(layout.products)), np.float32)
+    found = {"reaches": items["reaches"].copy() if "reaches" in items else blank}
     for place, number in enumerate(layout.products):
         term, columns = formula.columns[number]
-        lengths = row_lengths(items[term.item_side])
-        found[:, place] = weights[:, columns.start] * term.linked(lengths) / term.linked(np.ones(1))
+        if term.item_side in changed:
+            lengths = row_lengths(changed[term.item_side])
+            bounds = term.linked(lengths) / term.linked(np.ones(1, np.float32))
+            found["reaches"][:, place] = weights[:, columns.start] * bounds
+            if number in layout.dense:
+                found[direction_rows(term)] = _in_bytes(changed[term.item_side], lengths)
     return found
 
 
@@ -63,20 +69,12 @@ def direction_rows(term: Term) -> str:
     return f"direction of {term.item_side}"
 
 
-def directions(formula: Formula, layout: Layout, items: Rows) -> Rows:
-    """Return the directions, in bytes, of those of the dense terms' item sides that are given."""
-    terms = [formula.terms[number] for number in layout.dense]
-    return {direction_rows(t): _in_bytes(items[t.item_side]) for t in terms if t.item_side in items}
-
-
-def _in_bytes(vectors: np.ndarray) -> np.ndarray:
+def _in_bytes(vectors: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    scales = DIRECTION_LENGTH / np.maximum(lengths, 1e-15)[:, None]
     rounded = np.empty(vectors.shape, np.int8)
-
-    def fill(rows: slice) -> None:
-        scales = DIRECTION_LENGTH / np.maximum(row_lengths(vectors[rows]), 1e-15)
-        rounded[rows] = np.rint(vectors[rows] * scales[:, None])
-
-    map_row_blocks(fill, len(vectors))
+    for start in range(0, len(vectors), _ROWS_PER_BLOCK):
+        rows = slice(start, start + _ROWS_PER_BLOCK)
+        rounded[rows] = np.rint(vectors[rows] * scales[rows])
     return rounded
 
 

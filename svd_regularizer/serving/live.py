@@ -1,6 +1,5 @@
 """A model in service: the trained one, with every update since."""
 
-from collections import ChainMap
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -17,7 +16,7 @@ from svd_regularizer.models.model import Model, Shared
 from svd_regularizer.models.pruning import without_removed
 from svd_regularizer.models.query import Formula, Query
 from svd_regularizer.models.scorer import Scorer
-from svd_regularizer.serving.catalogue import Catalogue, Layout, directions, reaches, row_lengths
+from svd_regularizer.serving.catalogue import Catalogue, Layout, derived_rows, row_lengths
 from svd_regularizer.serving.grown_ids import all_ids, indexed
 from svd_regularizer.serving.raters import Raters, read_interactions
 from svd_regularizer.serving.store import Store
@@ -54,8 +53,7 @@ class LiveModel:
     def of(cls, model: Model) -> "LiveModel":
         scorer, items, users = model.shared.scorer, dict(model.items), dict(model.users)
         layout = Layout.of(scorer.lists, items)
-        items |= {"n_words": count_words_in(items), **_lengths(scorer, layout, items)}
-        items |= directions(scorer.lists, layout, items)
+        items |= _derived(scorer, layout, items, items)
         for table, ids in (items, model.item_ids), (users, model.user_ids):
             table["is_removed"] = np.zeros(len(ids), bool)
         return cls(
@@ -90,10 +88,8 @@ class LiveModel:
 
     def with_item_rows(self, rows: np.ndarray, values: Rows) -> "LiveModel":
         """Return the model with some items changed in ways that may move their vectors."""
-        changed = ChainMap(dict(values), Selection(self.items, rows))  # type: ignore[arg-type]
-        lengths = _lengths(self.shared.scorer, self.layout, changed)
-        rounded = directions(self.shared.scorer.lists, self.layout, values)
-        return replace(self, items=self.items.with_rows(rows, {**values, **lengths, **rounded}))
+        derived = _derived(self.shared.scorer, self.layout, Selection(self.items, rows), values)
+        return replace(self, items=self.items.with_rows(rows, {**values, **derived}))
 
     def at(self, time: float) -> "LiveModel":
         """Return the model as it would answer at another time."""
@@ -168,13 +164,14 @@ class LiveModel:
         return read_interactions(self.users.plain, self.items.n_rows)
 
 
-def count_words_in(items: Rows) -> np.ndarray:
-    return row_sums(items["counts"]) + row_sums(items["rare_counts"])
-
-
-def _lengths(scorer: Scorer, layout: Layout, items: Rows) -> Rows:
-    factor_lengths = row_lengths(items[scorer.factor_rows])
-    return {"reaches": reaches(scorer.lists, layout, items), "factor_lengths": factor_lengths}
+def _derived(scorer: Scorer, layout: Layout, items: Rows, changed: Rows) -> Rows:
+    """Return the rows that only serving needs, as far as they follow from those in `changed`."""
+    found = derived_rows(scorer.lists, layout, items, changed)
+    if scorer.factor_rows in changed:
+        found["factor_lengths"] = row_lengths(changed[scorer.factor_rows])
+    if "counts" in changed:
+        found["n_words"] = row_sums(changed["counts"]) + row_sums(changed["rare_counts"])
+    return found
 
 
 def _saved(store: Store) -> dict[str, Matrix]:

@@ -26,7 +26,7 @@ def word_names(model: LiveModel, columns: np.ndarray) -> np.ndarray:
 
 
 def item_names(model: LiveModel, items: np.ndarray) -> str:
-    """Return the items' titles in quotes. If they came as word counts, the first one's words serve."""
+    """Return the items' titles in quotes. Without titles, the first one's words serve."""
     titles = [f"“{title}”" for title in Selection(model.items, items)["title"] if title]
     if titles:
         return in_a_sentence(list(dict.fromkeys(titles)))

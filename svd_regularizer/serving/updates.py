@@ -20,7 +20,7 @@ from svd_regularizer.models.scorer import needs_refit
 from svd_regularizer.models.signal import Change
 from svd_regularizer.serving.content import read_content
 from svd_regularizer.serving.grown_ids import with_ids
-from svd_regularizer.serving.live import LiveModel, count_words_in
+from svd_regularizer.serving.live import LiveModel
 from svd_regularizer.serving.lookup import fingerprints, items_of
 
 _STALE_SHARE = 0.125  # of all users and items, at which the tables are written anew
@@ -55,7 +55,7 @@ def with_items(
     content["published"] = np.where(keeps_date, before["published"], content["published"])
     content |= model.shared.scorer.describe(ChainMap(content, before))  # type: ignore[arg-type]
     check_finite(content)
-    content |= {"n_words": count_words_in(content), "is_removed": np.zeros(len(rows), bool)}
+    content |= {"is_removed": np.zeros(len(rows), bool)}
     model = replace(model, rare_words=rare_words, n_stale=model.n_stale + int(had_text.sum()))
     return tidied(refit_items(model.with_item_rows(rows, content), rows[before["n_ratings"] > 0]))
 

@@ -44,17 +44,19 @@ class Age(HybridSignal):
         return {"born": born}
 
     def now(self, items: Rows, clock: Clock) -> Rows:
-        own_ages, oldest = ages(items, clock)[:, None], np.float32(clock.now)
-        return {"youth": np.log((oldest + self.scales) / (own_ages + self.scales))}
+        scales, oldest = self.scales[:, None], np.float32(clock.now)
+        return {"youth": np.log((oldest + scales) / (ages(items, clock) + scales)).T}
 
 
 def ages(items: Rows, clock: Clock) -> np.ndarray:
-    return (clock.now - np.nan_to_num(births(items, clock))).clip(0).astype(np.float32)
+    """An item whose birth is not known is as old as the log."""
+    return np.maximum(clock.now - np.fmax(births(items, clock), 0), 0).astype(np.float32)
 
 
 def births(items: Rows, clock: Clock) -> np.ndarray:
     """Return when each item appeared. One that was not yet out when it came may be out by now."""
     born = items["born"].copy()
     awaited = np.flatnonzero(np.isinf(born))
-    born[awaited] = clock.position_of(items["published"][awaited])
+    if len(awaited):
+        born[awaited] = clock.position_of(items["published"][awaited])
     return born

@@ -36,11 +36,15 @@ class Leaning(HybridSignal):
 
     def now(self, items: Rows, clock: Clock) -> Rows:
         """Standardise log age over all ratings. An item with no date is at 0."""
-        log_age = np.log((clock.times[-1] - items["published"]).clip(0) + self.fresh_age)
-        is_dated = ~np.isnan(log_age)
-        shares = items["n_ratings"] * is_dated / max(1, items["n_ratings"] @ is_dated)
-        centred = np.where(is_dated, log_age - shares @ np.nan_to_num(log_age), 0)
-        return {"log_age": (centred / np.sqrt(1 + shares @ centred**2)).astype(np.float32)[:, None]}
+        age = np.maximum(clock.times[-1] - items["published"], 0) + self.fresh_age
+        is_dated = ~np.isnan(age)
+        log_age, counts = (
+            np.log(np.where(is_dated, age, 1), dtype="f"),
+            items["n_ratings"] * is_dated,
+        )
+        shares = (counts / max(1, counts.sum())).astype(np.float32)
+        centred = (log_age - (shares * log_age).sum()) * is_dated
+        return {"log_age": (centred / np.sqrt(1 + (shares * centred**2).sum()))[:, None]}
 
 
 def _mean_log_age(history: History) -> Profile:

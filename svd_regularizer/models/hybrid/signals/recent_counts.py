@@ -9,7 +9,7 @@ from svd_regularizer.data.clock import Clock
 from svd_regularizer.data.interactions import Interactions
 from svd_regularizer.data.rows import Rows
 from svd_regularizer.data.saved import Saved
-from svd_regularizer.data.sparse import with_values
+from svd_regularizer.data.sparse import row_sums, with_values
 from svd_regularizer.models.hybrid.evidence import Evidence
 from svd_regularizer.models.hybrid.signals.age import ages
 from svd_regularizer.models.hybrid.signals.base import HybridSignal
@@ -52,42 +52,46 @@ class RecentCounts(HybridSignal):
         return [Term(self.name, "popularity", "log_counts", priors, is_uniform=True)]
 
     def record(self, items: Rows, change: Change, clock: Clock) -> Rows:
-        likes, ratings = self._decayed(items, clock)
+        counts = self._decayed(items, clock)
         for interactions, sign in (change.added, 1), (change.replaced, -1):
-            more_likes, more_ratings = self._counted(interactions, clock)
-            likes += sign * more_likes
-            ratings += sign * more_ratings
-        return {
-            "recent_likes": likes.clip(0),
-            "recent_ratings": ratings.clip(0),
-            "counted_at": np.full(len(likes), clock.now),
-        }
+            if len(interactions.weights.data):
+                counts += sign * self._counted(interactions, clock)
+        likes, ratings = np.maximum(counts, 0).transpose(0, 2, 1).copy()
+        counted_at = np.full(len(likes), clock.now)
+        return {"recent_likes": likes, "recent_ratings": ratings, "counted_at": counted_at}
 
     def now(self, items: Rows, clock: Clock) -> Rows:
         likes, ratings = self._decayed(items, clock)
-        scaled = [likes / count for count in _LIKES_THAT_TELL]
-        scaled += [ratings / _RATINGS_THAT_TELL] * self.has_dislikes
+        scaled = [(likes, count) for count in _LIKES_THAT_TELL]
+        scaled += [(ratings, _RATINGS_THAT_TELL)] * self.has_dislikes
         if self._is_timed:
             head_start = _HEAD_START / (ages(items, clock) / np.float32(clock.now) + _FRESH_SHARE)
-            scaled.append((ratings + head_start[:, None]) / _HEAD_START)
-        return {"log_counts": np.log(1 + np.hstack(scaled))}
+            scaled.append((ratings + head_start, _HEAD_START))
+        traits = np.empty((len(scaled), *likes.shape), np.float32)
+        for block, (counts, unit) in zip(traits, scaled, strict=True):
+            np.divide(counts, unit, out=block)
+            block += 1
+            np.log(block, out=block)
+        return {"log_counts": traits.reshape(len(scaled) * len(likes), -1).T}
 
     @property
     def _is_timed(self) -> bool:
         return len(self.decay_rates) > 1
 
-    def _decayed(self, items: Rows, clock: Clock) -> tuple[np.ndarray, np.ndarray]:
-        decay = _decay((clock.now - items["counted_at"])[:, None], self.decay_rates)
-        return items["recent_likes"] * decay, items["recent_ratings"] * decay
+    def _decayed(self, items: Rows, clock: Clock) -> np.ndarray:
+        """Return likes and ratings, each as rates × items: NumPy is slow on short rows."""
+        counts = np.array([items["recent_likes"].T, items["recent_ratings"].T], order="C")
+        counts *= _decay(clock.now - items["counted_at"], self.decay_rates[:, None])
+        return counts
 
     def _counted(self, interactions: Interactions, clock: Clock) -> np.ndarray:
-        """Return the decayed likes and ratings of each row."""
+        """Return what some entries add to `_decayed`."""
         likes, ages = interactions.likes, clock.now - interactions.positions.data
-        counts = np.zeros((2, likes.shape[0], len(self.decay_rates)), np.float32)
-        for column, rate in enumerate(self.decay_rates if likes.nnz else ()):
+        counts = np.zeros((2, len(self.decay_rates), likes.shape[0]), np.float32)
+        for row, rate in enumerate(self.decay_rates):
             decay = _decay(ages, rate)
-            counts[0, :, column] = with_values(likes, likes.data * decay).sum(axis=1)
-            counts[1, :, column] = with_values(likes, decay).sum(axis=1)
+            counts[0, row] = row_sums(with_values(likes, likes.data * decay))
+            counts[1, row] = row_sums(with_values(likes, decay))
         return counts
 
 

@@ -122,7 +122,8 @@ def recommend(
 ) -> None:
     """List each user's best items that they have not rated."""
     loaded = _load(model)
-    loaded._is_one_off = True
+    if user and len(user) == 1:  # then neither a compiler nor threads are worth loading
+        loaded._is_one_off, loaded.n_threads = True, 1
     users = _own_ids(user, loaded.user_ids)
     _show(loaded.recommend(users, k, *(_own_ids(ids, loaded.item_ids) for ids in (among, exclude))))
 

@@ -101,7 +101,8 @@ class TopicRecommender(Serving, BaseEstimator):
 
     @property
     def _model(self) -> LiveModel:
-        check_is_fitted(self, "model_")
+        if not hasattr(self, "model_"):  # scikit-learn's check takes a tenth of a list's time
+            check_is_fitted(self, "model_")
         return self.model_
 
 

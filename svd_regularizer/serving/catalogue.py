@@ -30,7 +30,7 @@ class Layout(NamedTuple):
             side = items.get(term.item_side)  # what is not stored is a trait of the moment
             if side is not None and sp.issparse(stored(side)):
                 layout.sparse.append(number)
-            elif side is not None and term.user_side and side.shape[1] > 1:
+            elif side is not None and term.user_side and side.shape[1] != 1:
                 layout.dense.append(number)
             else:
                 layout.traits.append(number)

@@ -4,9 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from svd_regularizer.data.interactions import Interactions
 from svd_regularizer.data.rows import Selection
-from svd_regularizer.data.sparse import with_values
 from svd_regularizer.models.scorer import needs_refit
 from svd_regularizer.models.signal import Change
 from svd_regularizer.serving.live import LiveModel
@@ -23,7 +21,8 @@ def without_items(model: LiveModel, items: np.ndarray) -> LiveModel:
         raise ValueError("That would remove every item. Add the new ones first.")
     model = model.with_raters()
     assert model.raters is not None
-    raters = np.unique(model.raters.take(items, model.users.n_rows).weights.indices)
+    by_item = model.raters.take(items, model.users.n_rows)
+    raters = np.unique(by_item.weights.indices)
     histories = model.interactions(raters)
     histories = histories.keep(~np.isin(histories.weights.indices, items))
     removed = np.concatenate([model.removed_items, fingerprints(model.item_ids[items])])
@@ -31,7 +30,7 @@ def without_items(model: LiveModel, items: np.ndarray) -> LiveModel:
         model,
         items=_blanked(model.items, items),
         users=model.users.with_rows(raters, histories._asdict()),
-        raters=model.raters.without(items),
+        raters=model.raters.without(items, by_item),
         removed_items=removed[-max(_FEWEST_REMEMBERED, model.items.n_rows) :],
         n_stale=model.n_stale + len(items),
     )
@@ -46,12 +45,11 @@ def without_users(model: LiveModel, users: np.ndarray) -> LiveModel:
     rated, by_item = events._replace(users=users[events.users]).by_item(model.users.n_rows)
     change = Change(by_item.emptied(), by_item)
     counted = model.shared.scorer.record(Selection(model.items, rated), change, model.clock)
-    nothing = with_values(by_item.weights, np.zeros(by_item.weights.nnz))
     model = replace(
         model,
         items=model.items.with_rows(rated, counted),
         users=_blanked(model.users, users),
-        raters=model.raters.with_rows(rated, Interactions(nothing, by_item.positions)),
+        raters=model.raters.without(rated, by_item),
         n_stale=model.n_stale + len(users),
     )
     is_moved = needs_refit(counted["n_ratings"] + by_item.sizes, by_item.sizes)

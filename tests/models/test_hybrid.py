@@ -68,8 +68,8 @@ def test_neighbours_equal_their_naive_twin(seed, n_anchors):
         sp.random_array(shape, density=0.2, format="csr", dtype="f", rng=rng)
         for shape in ((12, n_anchors), (150, 12))
     )
-    found = Neighbours(anchors, index, factors).describe(
-        {"content_embedding": embeddings, "words": words}
+    found = Neighbours(anchors, index, factors, svd=None).describe(
+        {"content_embedding": embeddings, "words": words, "anchor": np.zeros(150, int)}
     )
     similarities = (embeddings @ anchors.T + (words @ index).toarray()).clip(0).astype(float)
     weights = similarities**6 * ((-similarities).argsort(axis=1).argsort(axis=1) < 30)

@@ -52,7 +52,8 @@ def test_a_trial_model_sees_nothing_of_the_future(demo, timed, monkeypatch):
     def spy(*arguments):
         for moment in rehearse(*arguments):
             if moment.step == 80:
-                rows = [*moment.items.values(), *moment.history(np.arange(250)).interactions]
+                rows = [part for name, part in moment.items.items() if name != "title"]
+                rows += moment.history(np.arange(250)).interactions
                 rows += [moment.users["implicit_factors"], moment.users["explicit_bias"]]
                 seen.append([np.nan_to_num(abs(part).sum()) for part in rows])
             yield moment

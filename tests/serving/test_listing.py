@@ -1,3 +1,4 @@
+import copy
 from unittest.mock import patch
 
 import numpy as np
@@ -31,11 +32,11 @@ def every_score(model, formula, users):
     return live.query(formula, users).scores(Selection(live.items_now, np.arange(400))).T
 
 
-@given(st.integers(0, 999), st.integers(1, 70), st.sampled_from([200, 2**22]))
-def test_lists_equal_a_sort_of_all_scores_however_the_items_are_tiled(model, seed, k, tile_size):
-    rng, users = np.random.default_rng(seed), np.array([4, 0, 2])
+@given(st.integers(0, 999), st.integers(1, 70), st.sampled_from([20, 2**22]))
+def test_lists_equal_a_sort_of_all_scores_however_the_work_is_shared(model, seed, k, share):
+    rng, users = np.random.default_rng(seed), np.array([4, 0, 2][: 1 + seed % 3])
     among = np.flatnonzero(rng.random(400) < rng.random())
-    with patch("svd_regularizer.serving.listing._SCORES_PER_TILE", tile_size):
+    with patch("svd_regularizer.serving.listing._SCORES_PER_THREAD", share):
         lists = model.recommend(model.user_ids[users], k, among=model.item_ids[among])
     scores = every_score(model, model.model_.shared.scorer.lists, users)
     for user, own in zip(users, scores, strict=True):
@@ -57,3 +58,23 @@ def test_scores_of_pairs_equal_those_of_whole_rows(model, seed):
     with patch("svd_regularizer.serving.listing._USERS_PER_PAIR_BLOCK", 7):
         odds = model.predict_proba(model.user_ids[users], model.item_ids[items])
     np.testing.assert_allclose(np.log(odds / (1 - odds)), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("k", [1, 10, 400])
+def test_the_pruned_scan_equals_scoring_every_item(model, k):
+    live, in_full = model.model_, copy.copy(model)
+    in_full._is_one_off = True
+    together = model.recommend(k=k)
+    for user in model.user_ids[::10]:
+        listed = together[together["user_id"] == user].reset_index(drop=True)
+        np.testing.assert_allclose(listed["score"], in_full.recommend(user, k)["score"], atol=1e-4)
+    assert live.layout.dense and live.layout.sparse
+
+
+def test_tied_items_are_listed_in_their_order(model):
+    twins = pd.DataFrame({"item_id": [f"twin-{n}" for n in range(40)], "text": "comet orbit"})
+    model = copy.copy(model)
+    for row in range(40):
+        model.add_items(twins[row : row + 1])
+    listed = model.recommend("reader-1", k=7, among=twins["item_id"])
+    assert listed["item_id"].tolist() == twins["item_id"][:7].tolist()

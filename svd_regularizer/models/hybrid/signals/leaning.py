@@ -36,12 +36,10 @@ class Leaning(HybridSignal):
 
     def now(self, items: Rows, clock: Clock) -> Rows:
         """Standardise log age over all ratings. An item with no date is at 0."""
-        age = np.maximum(clock.times[-1] - items["published"], 0) + self.fresh_age
+        age = np.maximum(clock.times[-1] - items["published"], 0) / self.fresh_age
         is_dated = ~np.isnan(age)
-        log_age, counts = (
-            np.log(np.where(is_dated, age, 1), dtype="f"),
-            items["n_ratings"] * is_dated,
-        )
+        log_age = np.log1p(np.where(is_dated, age, 0), dtype=np.float32)
+        counts = items["n_ratings"] * is_dated
         shares = (counts / max(1, counts.sum())).astype(np.float32)
         centred = (log_age - (shares * log_age).sum()) * is_dated
         return {"log_age": (centred / np.sqrt(1 + (shares * centred**2).sum()))[:, None]}

@@ -21,6 +21,7 @@ from benchmarks import (
     plugin,
     reading,
     recommenders,
+    serving,
     supervised,
 )
 from benchmarks.generated import generate
@@ -82,6 +83,10 @@ class Benchmarks:
         file, _, name = (self._options.rival or "").rpartition(":")
         rival = runpy.run_path(file)[name] if file else None
         return table_of({"": recommenders.compare_recommenders(self._split, rival, self._rounds)}).T
+
+    def serving(self) -> pd.DataFrame:
+        """A live model's calls on synthetic data, against implicit's"""
+        return serving.measure_serving(self._options.catalogue, self._rounds)
 
     def reading(self) -> pd.DataFrame:
         """Reading CSV files, against pandas"""
@@ -147,6 +152,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=parts, help="by default, all but scale")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--topics", type=int, nargs="+", default=[32, 128, 512])
+    parser.add_argument("--catalogue", type=int, default=10_000, help="items, for serving")
     parser.add_argument("--texts", type=Path, nargs="+", default=[], help="one text on each line")
     parser.add_argument("--responses", type=Path, help="a CSV file with text and rating")
     parser.add_argument("--rival", metavar="FILE:CLASS", help="a recommender to time beside ours")

@@ -49,7 +49,6 @@ def _steps(n_items: int, folder: Path) -> dict[str, Work]:
         "tokenise": lambda: Corpus.from_texts(items),
         "add one item": add_item,
         "add one user": add_user,
-        "top 10 for one user": lambda: updated.recommend(0),
         "explain": lambda: updated.explain(0, 1),
         "predict every rating": lambda: model.predict_proba(ratings["user_id"], ratings["item_id"]),
         "save": lambda: model.save(folder / "model.npz"),

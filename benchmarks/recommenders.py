@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from implicit.als import AlternatingLeastSquares
 from threadpoolctl import threadpool_limits
 
 from benchmarks import peers
+from benchmarks.serving import compare_calls
 from benchmarks.timing import Figures, take_turns
 from lda_baseline.runtime.compiled import thread_count
 from svd_regularizer import SVDARTM, Corpus
@@ -27,7 +27,6 @@ from svd_regularizer.serving.top_k import best_columns
 
 QUICK = {"n_topics": 16, "n_passes": 3, "tau": 0, "n_factors": 64, "max_splits": 1}
 _PEER_BUDGET = 30  # times the quick fit
-_SINGLE_USERS = 200
 
 Recommend = Callable[[np.ndarray, int, np.ndarray], pd.DataFrame]
 
@@ -65,7 +64,7 @@ def compare_recommenders(split: Split, rival: type | None, n_rounds: int) -> Fig
         found["fit, rival / default"] = fits["rival"] / fits["default"]
         found["fit, rival / quick"] = fits["rival"] / fits["quick"]
         found["top 50 for all, rival / ours"] = lists["rival"] / lists["default"]
-    found |= _one_user(models["default"], n_rounds) | _command(models["default"], 2 * n_rounds)
+    found |= compare_calls(models["default"], n_rounds) | _command(models["default"], 2 * n_rounds)
     return found | _to_their_best(split, models["quick"], fits["quick"].median())
 
 
@@ -104,26 +103,6 @@ def _to_their_best(split: Split, quick: Recommender, quick_seconds: float) -> Fi
         found[f"{name} to its best / quick"] = ratio
         found[f"{name}: warm, new-item recall"] = best.recalls
     return found
-
-
-def _one_user(model: Recommender, n_rounds: int) -> Figures:
-    """implicit gets vectors as wide as our dense terms together, and has no sparse term to add."""
-    live, rated, rng = model.model_, sp.csr_matrix(_ratings(model)), np.random.default_rng(0)
-    sides = [live.items_now[term.item_side] for term in live.shared.scorer.lists.terms]
-    width = sum(side.shape[1] for side in sides if not sp.issparse(side))
-    with threadpool_limits(1, "blas"):  # or it warns
-        theirs = AlternatingLeastSquares(width)
-    theirs.user_factors, theirs.item_factors = (rng.random((n, width), "f") for n in rated.shape)
-    user_ids = model.user_ids[:_SINGLE_USERS].tolist()
-    work = {
-        "ours": lambda: [model.recommend(user) for user in user_ids],
-        "implicit": lambda: [theirs.recommend(n, rated[n]) for n in range(len(user_ids))],
-    }
-    times = take_turns(work, 2 * n_rounds + 1)
-    return {
-        "top 10 for one, ms": 1000 * times["ours"] / len(user_ids),
-        "top 10 for one, ours / implicit": times["ours"] / times["implicit"],
-    }
 
 
 def _command(model: Recommender, n_rounds: int) -> Figures:

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from svd_regularizer.data.rows import Matrix, Rows
-from svd_regularizer.data.sparse import row_sums, squared
+from svd_regularizer.data.sparse import locate, row_sums, squared
 from svd_regularizer.models.query import Formula, Query
 from svd_regularizer.models.terms import Term
 from svd_regularizer.serving.versions import Version
@@ -107,6 +107,11 @@ class Catalogue:
             start += term.width
         numbers, reach = np.arange(len(knots), dtype=np.int32), plain["reaches"].T.copy()
         return cls(formula, layout, table, numbers, traits, reach, knots.astype(np.uint8))
+
+    def places_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the places of those of these items that it has, and which they are."""
+        places, is_here = locate(self.numbers, rows.astype(self.numbers.dtype))
+        return places[is_here], is_here
 
     def at(self, places: np.ndarray) -> "Catalogue":
         """Return some of its items."""

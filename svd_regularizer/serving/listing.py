@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from lda_baseline.runtime.threads import current_threads, map_tasks
 from svd_regularizer.data.rows import take_rows
-from svd_regularizer.data.sparse import distinct, locate, row_sizes
+from svd_regularizer.data.sparse import distinct, row_sizes
 from svd_regularizer.models.query import Query
 from svd_regularizer.serving.catalogue import Catalogue
 from svd_regularizer.serving.live import LiveModel
@@ -51,8 +51,7 @@ def best_items(
     """
     items = model.catalogue
     if isinstance(choice.among, np.ndarray):
-        places, is_listable = locate(items.numbers, choice.among)
-        items = items.at(places[is_listable])
+        items = items.at(items.places_of(choice.among)[0])
     n_threads = min(current_threads(), 1 + n_users * len(items.numbers) // _SCORES_PER_THREAD)
     step = max(1, min(_USERS_PER_BLOCK, -(-n_users // n_threads)))
 
@@ -97,8 +96,8 @@ def _scanned(model: LiveModel, query: Query, items: Catalogue, k: int, choice: C
     n_users = len(query.history)
     spans = np.zeros((n_users, 2), np.int64)
     if isinstance(choice.among, sp.csr_array):
-        places, is_listable = locate(items.numbers, choice.among.indices)
-        items, ends = items.at(places[is_listable]), np.append(0, is_listable.cumsum())
+        places, is_listable = items.places_of(choice.among.indices)
+        items, ends = items.at(places), np.append(0, is_listable.cumsum())
         spans[:, 0], spans[:, 1] = ends[choice.among.indptr[:-1]], ends[choice.among.indptr[1:]]
     else:
         spans[:, 1] = len(items.numbers)

@@ -1,6 +1,9 @@
 import io
+import shlex
+import shutil
 import sys
 import warnings
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -23,7 +26,7 @@ def run(tmp_path, monkeypatch, capsys):
 
     def run(command, status=0):
         """Returns the table that the command prints, or its message if it fails."""
-        monkeypatch.setattr(sys, "argv", ["svd-regularizer", *command.split()])
+        monkeypatch.setattr(sys, "argv", ["svd-regularizer", *shlex.split(command)])
         with pytest.raises(SystemExit) as stop, warnings.catch_warnings():
             main()
         output, messages = capsys.readouterr()
@@ -129,3 +132,129 @@ def test_stop_words_are_a_language_or_a_file(run, tmp_path):
     for stop_words in "German", "words.txt":
         run(f"{FIT} --like-from 4 --stop-words {stop_words}")
     assert "The languages are" in run(f"{FIT} --like-from 4 --stop-words word.txt", 1)
+
+
+@pytest.fixture(scope="module", params=["text ids", "number ids"])
+def served(request, tmp_path_factory):
+    """A model with timestamps and dates, and its file."""
+    items, likes = news(np.random.default_rng(0), 60, 900)
+    likes["user_id"] = pd.factorize(likes["user_id"])[0]
+    for table, name in (items, "published"), (likes, "timestamp"):
+        table[name] = table[name].round() + 1_700_000_000
+    if request.param == "text ids":
+        items, likes = (
+            items.astype({"item_id": str}),
+            likes.astype({"user_id": str, "item_id": str}),
+        )
+    path = tmp_path_factory.mktemp("served") / "model.npz"
+    SVDARTM(n_topics=4).fit(items, likes).save(path)
+    return path, items, type(likes["item_id"].tolist()[0])
+
+
+@pytest.fixture
+def live(run, served):
+    """The served model, copied to model.npz; its items; and the type of its ids."""
+    path, items, own = served
+    return load(shutil.copy(path, "model.npz")), items, own
+
+
+def assert_prints(printed, expected):
+    assert len(expected)
+    pd.testing.assert_frame_equal(printed.astype(expected.dtypes), expected, atol=1e-4)
+
+
+def test_a_list_takes_a_time_diversity_and_reasons(run, live):
+    model, items, own = live
+    at = int(items["published"][30])
+    expected = model.recommend(own(3), 5, at=at, diversity=0.9, reasons=True)
+    for time in at, pd.Timestamp(at, unit="s").isoformat():
+        command = f"recommend model.npz --user 3 -k 5 --at {time} --diversity 0.9 --reasons"
+        assert_prints(run(command), expected)
+    assert not expected["item_id"].equals(model.recommend(own(3), 5, at=at)["item_id"])
+    assert "soon" in run("recommend model.npz --at soon", 1)
+
+
+def test_a_visitor_gets_one_list_and_is_not_stored(run, live, tmp_path):
+    model, _, own = live
+    before = (tmp_path / "model.npz").read_bytes()
+    assert_prints(run("recommend model.npz --visitor"), model.recommend_for())
+    expected = model.recommend_for([own(50), own(7)], 4, exclude=[own(59)], reasons=True)
+    for flag in "", "--visitor":
+        command = f"recommend model.npz {flag} --history 50 --history 7 -k 4 --exclude 59 --reasons"
+        assert_prints(run(command), expected)
+    assert (tmp_path / "model.npz").read_bytes() == before
+
+
+def test_search_and_similar_items(run, live):
+    model, items, own = live
+    text = " ".join(items["text"][5].split()[:2])
+    assert_prints(run(f"search model.npz '{text}' -k 3"), model.search(text, 3))
+    assert_prints(run(f"search model.npz '{text}' --user 0"), model.search(text, user_id=own(0)))
+    assert run("search model.npz zzzz").empty
+    assert_prints(run("similar model.npz --item 5 -k 3"), model.similar_items(own(5), 3))
+    assert set(run("similar model.npz --item 5 --among 6 --among 7")["item_id"]) == {"6", "7"}
+    assert "Unknown item" in run("similar model.npz --item 05", 1)
+
+
+def test_search_embeds_its_text_with_the_named_encoder(run, monkeypatch):
+    asked = []
+
+    class Lengths:
+        def __init__(self, name):
+            self.name = name
+
+        def encode(self, texts):
+            asked.append((self.name, list(texts)))
+            return np.array([[len(text), text.count("e"), 1] for text in texts], float)
+
+    monkeypatch.setitem(sys.modules, "sentence_transformers", Mock(SentenceTransformer=Lengths))
+    run(f"{FIT} --like-from 4 --encoder lengths")
+    assert len(run("search model.npz comet --encoder lengths"))
+    assert asked[-1] == ("lengths", ["comet"])
+
+
+def test_an_update_corrects_and_removes(run, live, tmp_path):
+    model, _, own = live
+    (tmp_path / "new.csv").write_text("item_id,text\n5,zeppelin")
+    assert "--replace" in run("update model.npz --items new.csv", 1)
+    run("update model.npz --items new.csv --replace")
+    assert run("search model.npz zeppelin")["item_id"].tolist() == ["5"]
+
+    (tmp_path / "late.csv").write_text("user_id,item_id\n3,8\n4,6")
+    run("update model.npz --ratings late.csv --remove-user 3 --remove-item 6 --remove-item 7")
+    run("update model.npz --remove-user 0")
+    updated = load("model.npz")
+    assert set(model.user_ids) - set(updated.user_ids) == {own(0), own(3)}
+    assert set(model.item_ids) - set(updated.item_ids) == {own(6), own(7)}
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "cause"),
+    [
+        ("recommend model.npz --user 3 --history 5", 2, "A visitor has no id"),
+        ("recommend model.npz --user 3 --visitor", 2, "A visitor has no id"),
+        ("recommend model.npz --diversity 2", 2, "Invalid value"),
+        ("update model.npz --replace", 2, "content"),
+        ("update model.npz", 1, "nothing to change"),
+        ("update model.npz --remove-item 5 --remove-user nobody", 1, "Unknown user"),
+    ],
+)
+def test_a_refused_command_leaves_the_model(run, live, tmp_path, command, status, cause):
+    before = (tmp_path / "model.npz").read_bytes()
+    assert cause in run(command, status)
+    assert (tmp_path / "model.npz").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "recommend model.npz --visitor",
+        "search model.npz comet",
+        "similar model.npz --item article-2",
+    ],
+)
+def test_ids_in_every_list_stay_text(run, tmp_path, command):
+    run(f"{FIT} --like-from 4")
+    (tmp_path / "new.csv").write_text("item_id,text\n=1+1,comet telescope")
+    run("update model.npz --items new.csv --replace")
+    assert "'=1+1" in run(f"{command} -k 40")["item_id"].tolist()

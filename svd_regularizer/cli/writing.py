@@ -1,31 +1,23 @@
-"""The command line. Data goes to standard output as CSV, and progress to standard error.
+"""The commands that read data files and write a model file."""
 
-Each command imports what it needs, so that `--help` and `recommend` start quickly.
-"""
-
-import sys
-import warnings
+import dataclasses
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
-from io import TextIOWrapper
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from svd_regularizer.comparison.command import EventWeightOptions, compare, read_event_weights
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-app = typer.Typer(
-    help="Recommend items with text: a topic model and a logistic SVD, trained together.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
+from svd_regularizer.cli.common import (
+    EncoderName,
+    ModelFile,
+    load_encoder,
+    load_model,
+    own_ids,
+    say,
 )
+from svd_regularizer.comparison.command import EventWeightOptions, read_event_weights
 
 _ITEMS = typer.Option(
     exists=True,
@@ -37,9 +29,6 @@ _RATINGS = typer.Option(
     exists=True,
     help="A table with user_id, item_id and any of rating, timestamp, weight and event.",
 )
-ModelFile = Annotated[
-    Path, typer.Argument(exists=True, dir_okay=False, help="A model that fit or save wrote.")
-]
 UsersFile = Annotated[
     Path | None,
     typer.Option(exists=True, help="A table with user_id and any attributes."),
@@ -54,13 +43,8 @@ ColumnNames = Annotated[
 Encoding = Annotated[
     str | None, typer.Option(help="The files' encoding, such as cp1251, if it is not recognised.")
 ]
-EncoderName = Annotated[
-    str | None,
-    typer.Option(help="A sentence-transformers model, by name or folder, to embed the texts."),
-]
 
 
-@app.command()
 def fit(
     items: Annotated[Path, _ITEMS],
     ratings: Annotated[Path, _RATINGS],
@@ -98,101 +82,65 @@ def fit(
     model.set_params(
         n_topics=topics, method=method, like_from=like_from, n_threads=threads, random_state=seed
     )
-    model.set_params(event_weights=read_event_weights(event_weight), encoder=_encoder(encoder))
+    model.set_params(event_weights=read_event_weights(event_weight), encoder=load_encoder(encoder))
     if stop_words and Path(stop_words).exists() and not Path(stop_words).is_dir():
         model.set_params(stop_words=" ".join(InputFile(stop_words, encoding).lines()).split())
     elif stop_words:
         model.set_params(stop_words=stop_words)
     live = model.fit(*data).model_
-    model.model_ = replace(live, shared=replace(live.shared, file_columns=columns))
+    shared = dataclasses.replace(live.shared, file_columns=columns)
+    model.model_ = dataclasses.replace(live, shared=shared)
     _save(model, out)
 
 
-@app.command()
-def recommend(
-    model: ModelFile,
-    user: Annotated[list[str] | None, typer.Option(help="Repeatable. By default, all.")] = None,
-    k: Annotated[int, typer.Option("-k", min=1, help="How many items for each user.")] = 10,
-    among: Annotated[
-        list[str] | None, typer.Option(help="Choose only from such items. Repeatable.")
-    ] = None,
-    exclude: Annotated[
-        list[str] | None, typer.Option(help="Leave an item out. Repeatable.")
-    ] = None,
-) -> None:
-    """List each user's best items that they have not rated."""
-    loaded = _load(model)
-    if user and len(user) == 1:  # then neither a compiler nor threads are worth loading
-        loaded._is_one_off, loaded.n_threads = True, 1
-    users = _own_ids(user, loaded.user_ids)
-    _show(loaded.recommend(users, k, *(_own_ids(ids, loaded.item_ids) for ids in (among, exclude))))
-
-
-@app.command()
-def explain(
-    model: ModelFile,
-    user: Annotated[str, typer.Option(help="The user's id.")],
-    item: Annotated[str | None, typer.Option(help="By default, the user's best item.")] = None,
-    n: Annotated[int, typer.Option("-n", min=1, help="How many parts of a kind to name.")] = 5,
-) -> None:
-    """Split an item's score into past ratings, topics, words, attributes and popularity."""
-    loaded = _load(model)
-    (user_id,) = _own_ids([user], loaded.user_ids)
-    item_ids = _own_ids([item], loaded.item_ids) if item else loaded.recommend([user_id], 1).item_id
-    if not len(item_ids):
-        raise ValueError(f"User {user!r} has rated every item. Choose one with --item.")
-    parts = loaded.explain(user_id, item_ids[0], n)
-    _say(f"Item {str(item_ids[0])!r} scores {parts['contribution'].sum():.3f} for user {user!r}:")
-    _show(parts)
-
-
-@app.command()
-def topics(
-    model: ModelFile,
-    user: Annotated[str | None, typer.Option(help="Sort by this user's taste instead.")] = None,
-    n: Annotated[int, typer.Option("-n", min=1, help="How many words for each topic.")] = 10,
-) -> None:
-    """List the topics by their likeliest words."""
-    loaded = _load(model)
-    words = loaded.top_words(n).groupby("topic")["word"].agg(", ".join).rename("words")
-    if user is None:
-        _show(words.reset_index())
-    else:
-        tastes = loaded.topic_tastes(*_own_ids([user], loaded.user_ids))
-        _show(tastes.assign(words=tastes["topic"].map(words)))
-
-
-@app.command()
 def update(
     model: ModelFile,
     items: Annotated[Path | None, _ITEMS] = None,
     ratings: Annotated[Path | None, _RATINGS] = None,
     users: UsersFile = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Let --items correct the items that are known.")
+    ] = False,
+    remove_item: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ITEM", help="Forget an item and its ratings. Repeatable."),
+    ] = None,
+    remove_user: Annotated[
+        list[str] | None,
+        typer.Option(metavar="USER", help="Forget a user and their ratings. Repeatable."),
+    ] = None,
     out: Annotated[Path | None, typer.Option(help="By default, replace the model file.")] = None,
     column: ColumnNames = None,
     encoding: Encoding = None,
     encoder: EncoderName = None,
 ) -> None:
-    """Add new items, ratings or users to a model, with no refit."""
-    if not (items or ratings or users):
-        raise ValueError("There is nothing to add. Pass --items, --ratings or --users.")
+    """Add, correct or remove items, ratings or users, with no refit."""
+    if replace and not items:
+        raise typer.BadParameter("--replace needs --items, with the items' new content.")
+    if not (items or ratings or users or remove_item or remove_user):
+        raise ValueError(
+            "There is nothing to change. Pass --items, --ratings, --users, --remove-item or "
+            "--remove-user."
+        )
     from svd_regularizer.io.atomic import turn_to_write
 
     _check_output(out or model)
-    columns, text_encoder = _column_names(column), _encoder(encoder)
+    columns, text_encoder = _column_names(column), load_encoder(encoder)
     with turn_to_write(out or model):  # from the load on, or another update could slip between
-        loaded = _load(model)
+        loaded = load_model(model)
         loaded.encoder, remembered = text_encoder, loaded.model_.shared.file_columns
         tables = _read_files(items, ratings, users, columns, encoding, remembered)
         new_items, new_ratings, new_users = (_with_own_ids(table, loaded) for table in tables)
         if items:
-            loaded.add_items(new_items)
+            loaded.add_items(new_items, replace)
         if ratings or users:
             loaded.add_ratings(new_ratings, new_users)
+        # Removals come last, so that a row in the files cannot undo one.
+        if remove_item:
+            loaded.remove_items(own_ids(remove_item, loaded.item_ids))
+        if remove_user:
+            loaded.remove_users(own_ids(remove_user, loaded.user_ids))
         _save(loaded, out or model)
-
-
-app.command()(compare)
 
 
 def _column_names(options: list[str] | None) -> dict[str, str]:
@@ -232,23 +180,10 @@ def _read_files(
 def _with_own_ids(table: Any, model: Any) -> Any:
     for name, known in ("user_id", model.user_ids), ("item_id", model.item_ids):
         if name in getattr(table, "columns", ()):
-            table[name] = _own_ids(table[name], known)
+            table[name] = own_ids(table[name], known)
     if hasattr(table, "item_ids"):
-        table.item_ids = _own_ids(table.item_ids, model.item_ids)
+        table.item_ids = own_ids(table.item_ids, model.item_ids)
     return table
-
-
-def _encoder(name: str | None) -> Any:
-    if name is None:
-        return None
-    try:
-        from sentence_transformers import SentenceTransformer
-    except ImportError as error:
-        raise ImportError(
-            "--encoder needs sentence-transformers. Install it, or the extra named encoder, "
-            "or put the vectors in an embedding column."
-        ) from error
-    return SentenceTransformer(name)
 
 
 def _check_output(path: Path) -> None:
@@ -262,43 +197,6 @@ def _check_output(path: Path) -> None:
         )
 
 
-def _load(path: Path) -> Any:
-    from svd_regularizer.serving.recommender import load
-
-    return load(path)
-
-
 def _save(model: Any, path: Path) -> None:
     model.save(path)
-    _say(f"Wrote {path}: {len(model.item_ids):,} items and {len(model.user_ids):,} users.")
-
-
-def _own_ids(typed: Any, known: "pd.Index") -> Any:
-    """A model fitted in Python may have numbers for ids, and here everything arrives as text."""
-    from svd_regularizer.data.tables import ids_like
-
-    return None if typed is None else ids_like(typed, known)
-
-
-def _show(table: "pd.DataFrame") -> None:
-    from svd_regularizer.io.output import as_aligned_text, write_csv
-
-    if sys.stdout.isatty():
-        typer.echo(as_aligned_text(table))
-    else:
-        write_csv(table.round(6), sys.stdout)
-
-
-def _say(message: str) -> None:
-    typer.echo(message, err=True)
-
-
-def main() -> None:
-    if isinstance(sys.stdout, TextIOWrapper) and not sys.stdout.isatty():
-        sys.stdout.reconfigure(encoding="utf-8")  # a file should not depend on the locale
-    warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}")
-    try:
-        app()
-    except (ValueError, OSError, ImportError, MemoryError, FloatingPointError) as error:
-        _say(f"Error: {str(error) or 'Out of memory. Use fewer topics or less data.'}")
-        sys.exit(1)
+    say(f"Wrote {path}: {len(model.item_ids):,} items and {len(model.user_ids):,} users.")

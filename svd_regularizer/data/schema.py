@@ -11,7 +11,7 @@ from svd_regularizer.data.events import SMALLEST_WEIGHT, EventWeights
 from svd_regularizer.data.item_columns import ItemColumns, parse_items
 from svd_regularizer.data.ratings import check_has_likes, parse_ratings, read_totals
 from svd_regularizer.data.saved import Saved
-from svd_regularizer.data.tables import distinct_ids, in_pandas, standard_columns
+from svd_regularizer.data.tables import distinct_ids, find_columns, in_pandas, standard_columns
 from svd_regularizer.data.times import TimeScale
 from svd_regularizer.data.users import UserClusters, parse_users
 
@@ -115,6 +115,12 @@ class Schema:
             self._numbers(totals.timestamp, len(totals.values)).copy(),
             totals.is_rating,
         )
+
+    def check_has_texts(self, items: Any) -> None:
+        """Refuse a correction that would wipe the texts, as it brings only titles."""
+        table = in_pandas(items)
+        if isinstance(table, pd.DataFrame) and "text" in self.names.get("items", ()):
+            find_columns(table, "items, which replaces each item whole,", ["text"])
 
     def weights_of(self, ratings: pd.DataFrame) -> np.ndarray:
         """Return the signed weights of parsed ratings, on a scale where a typical like is 1."""

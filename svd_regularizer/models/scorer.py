@@ -28,6 +28,7 @@ class Scorer:
         """`weights` are those of `lists` and of `likes`. By default they are the priors."""
         terms = terms_of(signals)
         self.signals = signals
+        self.factor_rows = next(filter(None, (signal.factor_rows() for signal in signals)), None)
         self._listing = {signal.name for signal in signals if signal.list_terms()}
         list_weights, like_weights = weights or map(Weights.prior, terms)
         # A list goes by the ratings at the fit, so that a like never takes a term's weight away.
@@ -66,10 +67,6 @@ class Scorer:
     def similarity(self, items: Rows, one: Rows) -> np.ndarray:
         """Return how alike each item's content is to `one`'s, in meaning and in wording."""
         return _mean_of([self.meaning(items, one), *(s.wording(items, one) for s in self.signals)])
-
-    @property
-    def factor_rows(self) -> str:
-        return next(signal.factor_rows for signal in self.signals if signal.factor_rows)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The terms' functions cannot be pickled, so they are made again."""

@@ -29,7 +29,6 @@ class Signal:
     """
 
     name: ClassVar[str]  # in the model file
-    factor_rows: ClassVar[str | None] = None  # any rows of its own that show who likes an item
 
     def list_terms(self) -> list[Term]:
         """Return its terms in the log of the rate at which a user likes an item."""
@@ -56,6 +55,10 @@ class Signal:
     def now(self, items: Rows, clock: Clock) -> Rows:
         """Return, for all items, the traits that change as time passes. They are never stored."""
         return {}
+
+    def factor_rows(self) -> str | None:
+        """Name any rows of its own that show which users choose an item."""
+        return None
 
     def meaning(self, items: Rows, one: Rows) -> np.ndarray | None:
         """Return how near each item's content is to `one`'s, up to 1, whatever their words."""

@@ -20,18 +20,18 @@ def similarities(model: LiveModel, item: int, among: np.ndarray | None) -> np.nd
     """
     items = model.items if among is None else Selection(model.items, among)
     plain, one = Selection(items, slice(None)), Selection(model.items, np.array([item]))
-    has_text, is_rated = plain["n_words"] > 0, plain["n_ratings"] > 0
-    if not one["n_words"][0] and not one["n_ratings"][0]:
-        return None
-    scorer, by_content = model.shared.scorer, np.zeros(len(has_text))
+    scorer, likeness = model.shared.scorer, np.zeros(len(plain["n_words"]))
+    is_comparable = (plain["n_words"] > 0) & (one["n_words"] > 0)
     if one["n_words"][0]:
-        by_content = scorer.similarity(items, one) * has_text
-    factors = one[scorer.factor_rows][0]
-    lengths = plain["factor_lengths"] * one["factor_lengths"][0]
-    by_ratings = items[scorer.factor_rows] @ factors / np.maximum(lengths, 1e-12)
-    trust = _MOST_FOR_RATINGS * _trust(one["n_ratings"]) * _trust(plain["n_ratings"])
-    likeness = by_content + trust * (by_ratings - by_content)
-    is_comparable = (has_text & (one["n_words"] > 0)) | (is_rated & (one["n_ratings"] > 0))
+        likeness += scorer.similarity(items, one) * is_comparable
+    if scorer.factor_rows and one["n_ratings"][0]:
+        lengths = np.maximum(plain["factor_lengths"] * one["factor_lengths"][0], 1e-12)
+        cosines = items[scorer.factor_rows] @ one[scorer.factor_rows][0] / lengths
+        trust = _MOST_FOR_RATINGS * _trust(one["n_ratings"]) * _trust(plain["n_ratings"])
+        likeness += trust * (cosines - likeness)
+        is_comparable |= plain["n_ratings"] > 0
+    elif not one["n_words"][0]:
+        return None
     return np.where(is_comparable, likeness, -np.inf)
 
 

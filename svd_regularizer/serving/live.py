@@ -167,7 +167,7 @@ class LiveModel:
 def _derived(scorer: Scorer, layout: Layout, items: Rows, changed: Rows) -> Rows:
     """Return the rows that only serving needs, as far as they follow from those in `changed`."""
     found = derived_rows(scorer.lists, layout, items, changed)
-    if scorer.factor_rows in changed:
+    if scorer.factor_rows and scorer.factor_rows in changed:
         found["factor_lengths"] = row_lengths(changed[scorer.factor_rows])
     if "counts" in changed:
         found["n_words"] = row_sums(changed["counts"]) + row_sums(changed["rare_counts"])

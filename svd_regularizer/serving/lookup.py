@@ -1,5 +1,6 @@
 """From the ids in a call to rows of one version of the model."""
 
+from collections.abc import Hashable, Mapping
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -23,20 +24,38 @@ class Lookup(NamedTuple):
     known: KnownIds
     table: Store | None  # None if none was removed
 
-    def rows(self, ids: Any) -> np.ndarray:
+    def rows(self, ids: Any, remedy: str | None = None) -> np.ndarray:
         """Return each id's row, refusing any that is unknown."""
         rows = self._exact_rows(ids)
         if len(rows) and rows.min() < 0:
+            remedy = remedy or f"first add {_REMEDIES[self.kind]}, or the update command)"
             raise ValueError(
                 f"Unknown {self.kind} id(s) {examples(as_index(ids)[rows < 0].unique())}; known "
                 f"ones look like {examples(first_ids(self.known))}. Check the spelling and type, "
-                f"or first add {_REMEDIES[self.kind]}, or the update command)."
+                f"or {remedy}."
             )
         return rows
 
+    def row(self, one: Any) -> int:
+        if not isinstance(one, Hashable):
+            raise TypeError(f"Pass one {self.kind} id; got a {type(one).__name__}.")
+        return int(self.rows([one])[0])
+
+    def as_ids(self, ids: Any) -> pd.Index:
+        """Refuse what would pass for ids by mistake, such as a dict's keys or a list of pairs."""
+        is_table = isinstance(ids, Mapping) or hasattr(ids, "columns")
+        index = pd.RangeIndex(0) if is_table else as_index(ids)
+        is_nested = index.dtype == object and any(map(pd.api.types.is_list_like, index))
+        if is_table or (is_nested and not isinstance(first_ids(self.known)[0], tuple)):
+            raise TypeError(
+                f"Expected one {self.kind} id or a flat list of them; got {type(ids).__name__}"
+                f"{' of lists or pairs' if is_nested else ''}. Pass just the ids."
+            )
+        return index
+
     def rows_if_known(self, ids: Any) -> np.ndarray:
         """Return each id's row, or −1. With no error to point it out, `"7"` must find `7`."""
-        ids = as_index(ids)
+        ids = self.as_ids(ids)
         rows = self._exact_rows(ids)
         for respelled in id_strings, lambda some: ids_like(some, first_ids(self.known)):
             missed = np.flatnonzero(rows < 0)
@@ -49,7 +68,7 @@ class Lookup(NamedTuple):
         if type(one) in _PLAIN_IDS:  # far quicker than building an index of one
             rows = np.array([row_of(self.known, one)])
         else:
-            rows = rows_of(self.known, as_index(ids))
+            rows = rows_of(self.known, self.as_ids(ids))
         if self.table is None:
             return rows
         return np.where(Selection(self.table, rows.clip(0))["is_removed"], -1, rows)
@@ -61,6 +80,13 @@ def users_of(model: LiveModel) -> Lookup:
 
 def items_of(model: LiveModel) -> Lookup:
     return Lookup("item", model.item_ids, model.items if model.n_stale else None)
+
+
+def was_removed(model: LiveModel, item_ids: pd.Index) -> np.ndarray:
+    """Return which of these items were removed of late, and have not been added again."""
+    is_gone = items_of(model).rows_if_known(item_ids) < 0
+    is_gone[is_gone] = np.isin(fingerprints(item_ids[is_gone]), model.removed_items)
+    return is_gone
 
 
 def fingerprints(ids: pd.Index) -> np.ndarray:

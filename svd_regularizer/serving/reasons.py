@@ -31,23 +31,25 @@ def reasons_for(model: LiveModel, query: Query, items: np.ndarray) -> list[str]:
 def _reason(model: LiveModel, query: Query, parts: Parts, place: int, item: int) -> str:
     lift, popularity = parts.lift[place], parts.popularity[place]
     appeal = _appeal(model, item) if popularity >= _LEAST_FOR_A_CAUSE else None
+    is_like = query.history.interactions.weights.data > 0
+    if not len(is_like) and not query.history.own["levels"].nnz:
+        return appeal or "A good place to start"
     if lift < _LEAST_FOR_A_CAUSE:
         return appeal or "Something different for you"
     shares = parts.by_rating[place] + parts.content_by_rating[place]
-    is_like = query.history.interactions.weights.data > 0
-    if shares.clip(0).sum() < max(_LEAST_FOR_A_DETAIL, parts.unsplit[place]):
+    # A dislike can add, as it shows what the user looks at, but nobody wants it given as a reason.
+    by_likes, by_dislikes = shares[is_like].clip(0).sum(), shares[~is_like].clip(0).sum()
+    if by_likes < max(_LEAST_FOR_A_DETAIL, parts.unsplit[place]):
+        if by_dislikes > max(0, parts.unsplit[place]):
+            return appeal or "Close to what you have looked at"
         detail = _detail(model, parts, place, item, None)
         return f"For your interest in {detail}" if detail else "Liked by people like you"
-    # A dislike is named only if the likes say much less.
-    is_liked = (shares * is_like).max() >= _LEAST_SHARE_FOR_A_SECOND * shares.max()
-    rated = query.history.partner_numbers[_leading(shares * (is_like == is_liked), 2)]
-    names = item_names(model, rated)
-    detail = _detail(model, parts, place, item, rated[0])
-    verb = "liked" if is_liked else "rated"
+    liked = query.history.partner_numbers[_leading(shares * is_like, 2)]
+    names, detail = item_names(model, liked), _detail(model, parts, place, item, liked[0])
     if appeal and popularity > _POPULARITY_TO_LEAD * lift:
-        sentence = f"{appeal}, and related to {names}, which you {verb}"
+        sentence = f"{appeal}, and related to {names}, which you liked"
     else:
-        sentence = f"Because you {verb} {names}"
+        sentence = f"Because you liked {names}"
     return f"{sentence} ({detail})" if detail else sentence
 
 

@@ -2,6 +2,7 @@
 
 import stat
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -34,6 +35,8 @@ from svd_regularizer.serving.turns import Turns
 from svd_regularizer.serving.updates import with_items, with_ratings
 from svd_regularizer.serving.visitors import visitor_query
 from svd_regularizer.svd.algebra import sigmoid
+
+_IF_REMOVED = "leave out any that were removed already"
 
 
 class Serving:
@@ -146,17 +149,19 @@ class Serving:
         at: Any = None,
         diversity: float = 0,
         reasons: bool = False,
+        attributes: Mapping[str, Any] | None = None,
     ) -> pd.DataFrame:
         """Return a visitor's best `k` items: `item_id`, `rank` and `score`. Nothing is stored.
 
         `history` is the ids of liked items, oldest first, or a table of one person's ratings. With
-        none, the list is for a first visit. The other arguments are those of `recommend`.
+        none, the list is for a first visit. `attributes` is what a row of the users table would say
+        of the visitor, as in `{"age": 30}`. The other arguments are those of `recommend`.
         """
         model = at_time(self._model, at)
         choice = read_choice(model, None, among, exclude)
         wanted = Wanted(k, diversity, reasons, is_one_off=False)
         with using_threads(self.n_threads):
-            query = visitor_query(model, history)
+            query = visitor_query(model, history, attributes)
             _, columns = make_lists(model, lambda _: query, 1, choice, wanted)
         return as_table(**columns)
 
@@ -171,7 +176,9 @@ class Serving:
         model, query = self._model, None
         with using_threads(self.n_threads):
             if user_id is not None:
-                query = model.query(model.shared.scorer.lists, users_of(model).rows([user_id]))
+                query = model.query(
+                    model.shared.scorer.lists, np.array([users_of(model).row(user_id)])
+                )
             items, scores = searching.search(model, text, k, query, self.encoder)
         return _ranking(model, items, "score", scores)
 
@@ -182,7 +189,7 @@ class Serving:
         """
         check_positive_integers(n=n)
         model = self._model
-        (user,), (item,) = users_of(model).rows([user_id]), items_of(model).rows([item_id])
+        user, item = users_of(model).row(user_id), items_of(model).row(item_id)
         return explaining.explain(model, user, item, n)
 
     def topic_tastes(self, user_id: Any) -> pd.DataFrame:
@@ -191,7 +198,7 @@ class Serving:
         `taste` is how far above the user's average score the topic's items lie.
         """
         model = self._model
-        return explaining.topic_tastes(model, *users_of(model).rows([user_id]))
+        return explaining.topic_tastes(model, users_of(model).row(user_id))
 
     def similar_items(self, item_id: Any, k: int = 10, among: Any = None) -> pd.DataFrame:
         """Return the `k` items that are most alike: `item_id`, `rank` and `similarity`.
@@ -200,7 +207,7 @@ class Serving:
         """
         check_positive_integers(k=k)
         model = self._model
-        (item,) = items_of(model).rows([item_id])
+        item = items_of(model).row(item_id)
         chosen = None if among is None else among_rows(model, among)
         with using_threads(self.n_threads):
             likeness = similarities(model, item, chosen)
@@ -241,6 +248,8 @@ class Serving:
         with self._turn_to_write(), using_threads(self.n_threads):
             model = self._model
             added = count_like(items, model.shared.vocabulary)
+            if replace:
+                model.shared.schema.check_has_texts(items)
             model.shared.schema.item_columns.check_later(columns)
             wordless = added.item_ids[~added.has_words & ~has_entries(added.rare.counts)]
             if len(wordless):
@@ -270,14 +279,18 @@ class Serving:
         """Forget items, with their ratings. Later ratings of them are left out, with a warning."""
         with self._turn_to_write(), using_threads(self.n_threads):
             model = self._model
-            self.model_ = without_items(model, np.unique(items_of(model).rows(item_ids)))
+            self.model_ = without_items(
+                model, np.unique(items_of(model).rows(item_ids, _IF_REMOVED))
+            )
         return self
 
     def remove_users(self, user_ids: Any) -> Self:
         """Forget users, with their ratings and attributes. The next `save` writes none of them."""
         with self._turn_to_write(), using_threads(self.n_threads):
             model = self._model
-            self.model_ = without_users(model, np.unique(users_of(model).rows(user_ids)))
+            self.model_ = without_users(
+                model, np.unique(users_of(model).rows(user_ids, _IF_REMOVED))
+            )
         return self
 
     def save(self, path: str | Path) -> None:

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from svd_regularizer.data.corpus import count_like
 from svd_regularizer.data.embeddings import Encoder
 from svd_regularizer.data.item_columns import parse_items
-from svd_regularizer.data.rows import Rows, Selection
+from svd_regularizer.data.rows import Selection
 from svd_regularizer.data.sparse import entries_per_column, row_sums, rows_of_entries, with_values
 from svd_regularizer.models.query import Query
 from svd_regularizer.serving.content import read_content
@@ -22,6 +22,8 @@ _SATURATION, _LENGTH_SHARE = 1.2, 0.75  # BM25's usual k₁ and b
 # Beside the words' match, which runs from 0 to 1.
 _MEANING, _TITLE = 0.5, 0.5
 _TASTE = 0.25  # the most by which it changes a score, so that a poor match stays poor
+# A whole name, such as an author's, must outweigh its words met by chance in another text.
+_WEIGHTS = {"counts": 1, "rare_counts": 1, "attribute_levels": 6}
 _LEAST_POOL = 100
 
 
@@ -29,11 +31,16 @@ def search(
     model: LiveModel, text: str, k: int, query: Query | None, encoder: Encoder | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the best items and their scores. Titles and any user's taste reorder the first few."""
+    text = text.encode(errors="replace").decode()  # Arrow refuses half of a surrogate pair
     table = pd.DataFrame({"item_id": [0], "text": [text]})
     texts, shared = count_like(table, model.shared.vocabulary), model.shared
     content = read_content(shared, model.rare_words, texts, parse_items(table, encoder))
     plain = model.items.plain
-    scores = _word_matches(model, content)
+    columns = {name: content[name].indices for name in ("counts", "rare_counts")}
+    columns["attribute_levels"] = shared.schema.item_columns.levels_named_in(text)
+    scores = _word_matches(model, columns)
+    if not scores.any():  # a title such as "Up" is all stop words
+        scores += _is_title(plain["title"], text)
     if content["counts"].nnz or content["raw_embedding"].any():
         rows = ChainMap(content, model.items.blank(1))
         described = rows.new_child(dict(shared.scorer.describe(rows)))
@@ -55,14 +62,23 @@ def search(
     return pool[best], scores[best]
 
 
-def _word_matches(model: LiveModel, wanted: Rows) -> np.ndarray:
-    """Return each item's BM25, as a share of what the words could give at most."""
+def _is_title(titles: np.ndarray, text: str) -> np.ndarray:
+    """A title may have more in brackets after it, such as a year."""
+    wanted = text.strip().casefold()
+    return np.array(
+        [bool(wanted) and title.casefold().split(" (")[0] == wanted for title in titles]
+    )
+
+
+def _word_matches(model: LiveModel, columns: dict[str, np.ndarray]) -> np.ndarray:
+    """Return each item's BM25 in these columns of its rows, as a share of the most possible."""
     lengths = model.items.plain["n_words"]
     n_texts = max(1, int(np.count_nonzero(lengths)))
-    blocks = [take_columns(model.items[n], wanted[n].indices) for n in ("counts", "rare_counts")]
+    blocks = [take_columns(model.items[name], wanted) for name, wanted in columns.items()]
     counts = sp.hstack(blocks, format="csr")
     sizes = entries_per_column(counts)
     weights = np.log1p((n_texts - sizes + 0.5) / (sizes + 0.5)) * (sizes > 0)
+    weights *= np.repeat([_WEIGHTS[name] for name in columns], list(map(len, columns.values())))
     relative = lengths[rows_of_entries(counts)] * (n_texts / max(float(lengths.sum()), 1e-9))
     damping = _SATURATION * (1 - _LENGTH_SHARE + _LENGTH_SHARE * relative)
     matches = weights[counts.indices] * counts.data / (counts.data + damping)

@@ -21,7 +21,7 @@ from svd_regularizer.models.signal import Change
 from svd_regularizer.serving.content import read_content
 from svd_regularizer.serving.grown_ids import with_ids
 from svd_regularizer.serving.live import LiveModel
-from svd_regularizer.serving.lookup import fingerprints, items_of
+from svd_regularizer.serving.lookup import was_removed
 
 _STALE_SHARE = 0.125  # of all users and items, at which the tables are written anew
 
@@ -100,8 +100,7 @@ def _without_removed_items(model: LiveModel, ratings: LaterRatings) -> LaterRati
     """A click that arrives late must not put a removed item back on offer."""
     if not len(model.removed_items):
         return ratings
-    unknown = np.flatnonzero(items_of(model).rows_if_known(ratings.item_ids) < 0)
-    removed = unknown[np.isin(fingerprints(ratings.item_ids[unknown]), model.removed_items)]
+    removed = np.flatnonzero(was_removed(model, ratings.item_ids))
     if not len(removed):
         return ratings
     warnings.warn(

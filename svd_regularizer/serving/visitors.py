@@ -1,6 +1,7 @@
 """Someone who is known by their events alone, and of whom nothing is stored."""
 
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,14 @@ import pandas as pd
 
 from svd_regularizer.data.events import SMALLEST_WEIGHT
 from svd_regularizer.data.interactions import Events, History, Interactions
-from svd_regularizer.data.tables import as_index, examples, find_columns, in_pandas
+from svd_regularizer.data.tables import examples, find_columns, in_pandas
+from svd_regularizer.data.users import parse_users
 from svd_regularizer.models.query import Query
 from svd_regularizer.serving.live import LiveModel
 from svd_regularizer.serving.lookup import items_of
 
 
-def visitor_query(model: LiveModel, history: Any) -> Query:
+def visitor_query(model: LiveModel, history: Any, attributes: Mapping[str, Any] | None) -> Query:
     """`history` is item ids, oldest first, or a table of one person's ratings."""
     history = in_pandas([] if history is None else history)
     read = _rated if isinstance(history, pd.DataFrame) else _liked
@@ -29,6 +31,11 @@ def visitor_query(model: LiveModel, history: Any) -> Query:
     events = Events(np.zeros_like(items), items, weights, positions).keep(items >= 0)
     interactions = Interactions.of(_totals(events), (1, model.items.n_rows))
     scorer, own = model.shared.scorer, model.blank_user
+    if attributes:
+        clustering = model.shared.schema.clustering
+        table = parse_users(pd.DataFrame([{**attributes, "user_id": 0}]))
+        clustering.check_columns(table)
+        own = {**own, "levels": clustering.one_hot(table)}
     gathered = History.gather(interactions, own, model.items_now)
     fitted = {**own, **scorer.fit_users(gathered, for_lists=True)}
     return Query(scorer.lists, gathered.with_own(fitted), model.clock)
@@ -36,7 +43,7 @@ def visitor_query(model: LiveModel, history: Any) -> Query:
 
 def _liked(model: LiveModel, history: Any) -> tuple[pd.Index, np.ndarray, np.ndarray]:
     """A model that saw no order in its ratings has no use for the order of these."""
-    item_ids, clock = as_index(history), model.clock
+    item_ids, clock = items_of(model).as_ids(history), model.clock
     positions = clock.now + np.arange(len(item_ids)) * float(clock.is_timed)
     return item_ids, np.ones(len(item_ids), np.float32), positions
 

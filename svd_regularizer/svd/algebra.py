@@ -30,7 +30,7 @@ def dot_entries(pattern: sp.csr_array, left: np.ndarray, right: np.ndarray) -> n
 def multiply(matrix: sp.csr_array, dense: np.ndarray) -> np.ndarray:
     """Return `matrix @ dense` in float32."""
     check_shape(matrix, matrix.shape[0], len(dense))
-    if matrix.shape[0] == 1 and len(matrix.data) == len(dense):  # one user's profile, most often
+    if matrix.shape[0] == 1:  # one user, whose list may do without Numba
         return _dense(matrix.data[None] @ dense.take(matrix.indices, axis=0))
     if dense.shape[1] < _FEWEST_COLUMNS_FOR_A_KERNEL:
         return _dense(matrix @ _dense(dense))

@@ -37,8 +37,18 @@ def test_word_matches_equal_a_plain_bm25(shop):
         weight = np.log(1 + (100 - (column > 0).sum() + 0.5) / ((column > 0).sum() + 0.5))
         expected += weight * column / (column + 1.2 * (0.25 + 0.75 * lengths / lengths.mean()))
         most += weight
-    found = _word_matches(model.model_, {"counts": wanted, "rare_counts": wanted[:0]})
+    found = _word_matches(model.model_, {"counts": wanted.indices})
     np.testing.assert_allclose(found, expected / most, atol=1e-5)
+
+
+def test_search_finds_an_attribute_and_a_title_of_stop_words(demo):
+    items = demo.items.assign(author=["Ann Lee", "Bo Ray", "Ann Ray", "Cy Lee"] * 100)
+    items.loc[5, "title"] = "Up (2009)"
+    model = small().fit(items, demo.ratings)
+    found = model.search("something by ann RAY")["item_id"]
+    assert set(items.set_index("item_id")["author"][found]) == {"Ann Ray"}
+    assert model.search("up")["item_id"].tolist() == [items["item_id"][5]]
+    assert model.search("\ud800").empty
 
 
 class ByLength:

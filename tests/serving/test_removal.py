@@ -27,6 +27,7 @@ def test_a_removed_item_is_gone_from_every_answer(shop, tmp_path):
         rater = likes.query("item_id == 0")["user_id"].iloc[0]
         assert not one.explain(rater, 5, n=50)["name"].isin(gone).any()
         pd.testing.assert_frame_equal(one.recommend(k=3), model.recommend(k=3), atol=1e-4)
+        assert one.recommend_for(among=[5, 7])["item_id"].tolist() == [5]
         with pytest.raises(ValueError, match="Unknown item id"):
             one.predict_proba(1, 7)
 
@@ -118,6 +119,8 @@ def test_a_replaced_text_keeps_its_ratings(shop):
     edited = items[:1].assign(text=items["text"][1], title="Corrected")
     with pytest.raises(ValueError, match="replace=True"):
         model.add_items(edited)
+    with pytest.raises(ValueError, match="no text column"):
+        model.add_items(edited.drop(columns="text"), replace=True)
     model.add_items(edited, replace=True)
     assert len(model.item_ids) == 100 and model.search("corrected")["item_id"][0] == 0
     assert model.doc_topic_[0].argmax() == model.doc_topic_[1].argmax()

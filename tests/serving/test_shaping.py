@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from svd_regularizer import Corpus
-from tests.worlds import DAY, babble, news, pairs, small, stranger
+from tests.worlds import DAY, babble, catalogue, news, pairs, small, stranger
 
 
 def test_among_may_differ_by_user(shop):
@@ -53,10 +53,40 @@ def test_at_lists_what_is_out_and_fresh_by_then(newsroom):
     assert model.recommend(user, at="1990-01-01").empty and model.model_ is before
 
 
-@pytest.mark.parametrize("at", ["soon", [1, 2], float("nan")])
+@pytest.mark.parametrize("at", ["soon", [1, 2], float("nan"), True, ""])
 def test_at_must_be_one_time(newsroom, at):
     with pytest.raises(ValueError, match=r"\bat\b"):
         newsroom[0].recommend(1, at=at)
+
+
+def test_a_far_at_forgets_no_popularity():
+    rng = np.random.default_rng(0)
+    liked = (100 * rng.random(4000) ** 3).astype(int)
+    likes = pairs(rng.integers(400, size=4000), liked, timestamp=np.arange(4000))
+    model = small().fit(catalogue(200, rng), likes)
+    assert model.recommend_for(at=10**6, k=5)["item_id"].max() < 15
+
+
+def test_times_in_another_unit_are_refused(newsroom):
+    model, start, _ = newsroom
+    with pytest.raises(ValueError, match="another unit"):
+        model.add_ratings(pairs([1], [1], timestamp=1000 * start))
+    with pytest.raises(ValueError, match="another unit"):
+        model.recommend(1, at=1000 * start)
+
+
+def test_what_only_looks_like_ids_is_refused(shop):
+    model, items, _ = shop
+    for call in (
+        lambda: model.recommend_for({3: 1, 4: 0}),
+        lambda: model.recommend_for([{"item_id": 3}]),
+        lambda: model.recommend(1, among={1: [3, 4]}),
+        lambda: model.recommend(1, exclude=[(1, 3)]),
+        lambda: model.similar_items([3]),
+        lambda: model.remove_items(items),
+    ):
+        with pytest.raises(TypeError, match=r"one item id"):
+            call()
 
 
 def test_diversity_keeps_a_series_and_a_copy_from_the_top(demo):
@@ -96,7 +126,7 @@ def test_a_dislike_is_never_called_a_like(demo):
     model = small().fit(demo.items, demo.ratings)
     history = pd.DataFrame({"item_id": demo.items["item_id"][:8], "rating": 0})
     assert (
-        not model.recommend_for(history, k=30, reasons=True)["reason"].str.contains("liked").any()
+        not model.recommend_for(history, k=30, reasons=True)["reason"].str.contains("liked|“").any()
     )
 
 

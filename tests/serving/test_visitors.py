@@ -19,6 +19,15 @@ def test_a_visitor_with_a_members_history_gets_the_members_list(demo, method):
     assert overlap(model, demo.ratings, model.user_ids[:40]) > 0.9
 
 
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_a_visitor_may_have_attributes(demo, method):
+    model, row = small(method=method).fit(*demo), demo.users.iloc[:1].assign(user_id="twin")
+    visit = model.recommend_for(attributes=row.drop(columns="user_id").iloc[0].to_dict())
+    expected = model.add_ratings(None, row).recommend("twin").drop(columns="user_id")
+    pd.testing.assert_frame_equal(visit, expected, atol=1e-5)
+    assert not np.allclose(visit["score"], model.recommend_for()["score"])
+
+
 def test_a_visitors_events_keep_their_times():
     items, likes = news(np.random.default_rng(0))
     model = small().fit(items, likes)

@@ -19,7 +19,7 @@ from svd_regularizer.svd.fold_in import FoldIn, Side
 
 @dataclass(frozen=True)
 class PaperSVD(Signal):
-    name, factor_rows = "paper", "paper_factors"
+    name = "paper"
 
     svd: Annotated[FoldIn, Saved("svd")]
     clustering: Annotated[UserClusters, Saved("clustering")]
@@ -54,6 +54,10 @@ class PaperSVD(Signal):
         items = read_side(raters.own, "paper", "theta")
         users = read_side(raters.partners, "paper", "taste")
         return side_rows(self.svd.items(self._usable(raters), items, users), "paper")
+
+    def factor_rows(self) -> str | None:
+        """Factors of likes against dislikes say little about which items belong together."""
+        return "paper_factors" if self.svd.priors.unrated else None
 
     def meaning(self, items: Rows, one: Rows) -> np.ndarray:
         return np.sqrt(items["theta"][:]) @ np.sqrt(one["theta"][0])

@@ -15,7 +15,6 @@ from svd_regularizer.svd.fold_in import FoldIn
 
 class ImplicitFactors(PooledSVD):
     name, rows = "implicit factors", "implicit"
-    factor_rows = "implicit_factors"
 
     @classmethod
     def fit(cls, evidence: Evidence) -> Self:
@@ -24,6 +23,9 @@ class ImplicitFactors(PooledSVD):
     @staticmethod
     def ratings_of(interactions: Interactions) -> sp.csr_array:
         return interactions.looks
+
+    def factor_rows(self) -> str:
+        return "implicit_factors"
 
     def list_terms(self) -> list[Term]:
         return [factor_term(self.name, "implicit_factors", self.svd)]

@@ -4,6 +4,7 @@ import unicodedata
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
+from functools import cache
 from itertools import count
 
 import numpy as np
@@ -12,7 +13,7 @@ import scipy.sparse as sp
 from stop_words import AVAILABLE_LANGUAGES, get_stop_words
 
 from lda_baseline.runtime.progress import progress
-from svd_regularizer.data.sparse import entries_per_column
+from svd_regularizer.data.sparse import entries_per_column, keep_entries, used_columns
 
 Tokenizer = Callable[[str], Iterable[str]]
 StopWords = Collection[str] | None
@@ -57,8 +58,9 @@ def count_words(
     found = np.array(list(column_of), dtype=object)
     if tokenizer:
         return counts, found
-    kept = np.flatnonzero([len(word) > 1 for word in column_of])
-    return counts[:, kept], found[kept]
+    is_long = np.array([len(word) > 1 for word in column_of], bool)
+    kept, counts = used_columns(keep_entries(counts, is_long[counts.indices]))
+    return counts, found[kept]
 
 
 def choose_vocabulary(counts: sp.csr_array, words: np.ndarray, stop_words: StopWords) -> np.ndarray:
@@ -69,8 +71,7 @@ def choose_vocabulary(counts: sp.csr_array, words: np.ndarray, stop_words: StopW
 
 
 def is_stop_word(words: np.ndarray, stop_words: StopWords) -> np.ndarray:
-    listed = _stop_words_of(stop_words) if isinstance(stop_words, str) else stop_words
-    stopped = {_normal(word) for word in (() if listed is None else listed)}
+    stopped = _stop_words_of(stop_words) if isinstance(stop_words, str) else _normals(stop_words)
     return np.fromiter((_normal(str(word)) in stopped for word in words), bool, len(words))
 
 
@@ -81,17 +82,22 @@ def is_chosen(stop_words: StopWords) -> bool:
     return stop_words is not None
 
 
-def _stop_words_of(language: str) -> Collection[str]:
+@cache
+def _stop_words_of(language: str) -> set[str]:
     if language.lower() == "english":  # the other package's list is four times as long
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-        return ENGLISH_STOP_WORDS
+        return _normals(ENGLISH_STOP_WORDS)
     if language.lower() not in AVAILABLE_LANGUAGES:
         raise ValueError(
             f"stop_words must be a language, a list of words or None; got {language!r}. "
             f"The languages are {', '.join(sorted(AVAILABLE_LANGUAGES))}."
         )
-    return get_stop_words(language.lower())
+    return _normals(get_stop_words(language.lower()))
+
+
+def _normals(words: Collection[str] | None) -> set[str]:
+    return set() if words is None else {_normal(word) for word in words}
 
 
 def _normal(text: str) -> str:

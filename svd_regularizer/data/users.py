@@ -17,6 +17,7 @@ _N_CLUSTERS = 16
 _N_BINS = 6
 _MAX_CATEGORIES = 64
 NO_CLUSTER = 0
+_NO_USERS = pd.DataFrame()
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ class UserClusters:
 def parse_users(users: pd.DataFrame | None) -> pd.DataFrame:
     """Return the attributes, indexed by user id."""
     if users is None:
-        return pd.DataFrame({}, pd.RangeIndex(0), copy=False)
+        return _NO_USERS
     table = find_columns(users, "users", ["user_id"], ["cluster"])
     user_ids = unique_ids(table["user_id"], "users")
     names = [name for name in table if name != "user_id"]

@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from svd_regularizer.serving.grown_ids import indexed
@@ -17,7 +18,9 @@ def as_table(**columns: Any) -> pd.DataFrame:
 
 def _values(column: Any) -> Any:
     """An index of objects stays one, or pandas would look for another type in them."""
-    return column.array if isinstance(column, pd.Index) and column.dtype != object else column
+    if not isinstance(column, pd.Index) or column.dtype == object:
+        return column
+    return np.array(column) if isinstance(column.dtype, np.dtype) else column.array
 
 
 @cache

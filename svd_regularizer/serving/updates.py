@@ -69,11 +69,13 @@ def tidied(model: LiveModel) -> LiveModel:
 def with_ratings(model: LiveModel, ratings: LaterRatings, users: pd.DataFrame) -> LiveModel:
     """Return the model with more ratings, and with users' attributes."""
     ratings = _without_removed_items(model, ratings)
-    textless = textless_ids(model.item_ids, ratings.item_ids)
-    if len(textless):
+    items = rows_of(model.item_ids, ratings.item_ids)
+    if (items < 0).any():
+        textless = textless_ids(model.item_ids, ratings.item_ids)
         vocabulary = model.shared.vocabulary
         no_words = grown_to(vocabulary.counts[:0], (len(textless), len(vocabulary.words)))
         model = with_items(model, vocabulary.with_counts(no_words, textless), pd.DataFrame())
+        items = rows_of(model.item_ids, ratings.item_ids)
     model, raters = _with_users(model, ratings.user_ids)
     model, described = _with_users(model, users.index)
     if len(users.columns):
@@ -82,7 +84,8 @@ def with_ratings(model: LiveModel, ratings: LaterRatings, users: pd.DataFrame) -
         model = replace(model, users=model.users.with_rows(described, levels))
     moved = np.zeros(0, int)
     if len(ratings.users):
-        model, moved = _with_events(model.with_raters(), ratings, raters[ratings.users])
+        cells = raters[ratings.users], items[ratings.items]
+        model, moved = _with_events(model.with_raters(), ratings, *cells)
     return refit_items(refit_users(model, np.union1d(raters, described)), moved)
 
 
@@ -90,7 +93,7 @@ def _with_users(model: LiveModel, user_ids: pd.Index) -> tuple[LiveModel, np.nda
     """Return the model with room for any of these users who are new, and the rows of all."""
     rows = rows_of(model.user_ids, user_ids)
     if (is_new := rows < 0).any():
-        known = with_ids(model.user_ids, new_ids(model.user_ids, user_ids[is_new], "user"))
+        known = with_ids(model.user_ids, new_ids(model.user_ids, user_ids, "user"))
         rows[is_new] = np.arange(len(model.user_ids), len(known))
         model = replace(model, user_ids=known, users=model.users.grown_to(len(known)))
     return model, rows
@@ -112,16 +115,15 @@ def _without_removed_items(model: LiveModel, ratings: LaterRatings) -> LaterRati
 
 
 def _with_events(
-    model: LiveModel, ratings: LaterRatings, users: np.ndarray
+    model: LiveModel, ratings: LaterRatings, users: np.ndarray, items: np.ndarray
 ) -> tuple[LiveModel, np.ndarray]:
     """Return the model with the events stored and counted, and the items to refit.
 
-    `users` has each event's row.
+    `users` and `items` have each event's rows.
     """
     assert model.raters is not None
     schema, n_users, n_items = model.shared.schema, len(model.user_ids), len(model.item_ids)
     clock, positions = model.clock.after(ratings.times)
-    items = rows_of(model.item_ids, ratings.item_ids)[ratings.items]
     order = np.lexsort((items, users))  # the order of the entries in a matrix of them
     events = Events(users, items, ratings.weights, positions).keep(order)
     raters, added = events.by_user(n_items)

@@ -72,7 +72,10 @@ class Version:
         return self.shape[0]
 
     def __getitem__(self, rows: Any) -> Matrix:
-        return take_rows(self.stored, self.places(rows))
+        places = self.places(rows)
+        return (
+            take_rows(self.stored, places) if self.log.is_sparse else self.log.data.take(places, 0)
+        )
 
     def __matmul__(self, vector: np.ndarray) -> np.ndarray:
         return (self.stored @ vector)[self.places(slice(None))]
@@ -88,7 +91,10 @@ class Version:
         return csr(log.data[:end], log.indices[:end], log.indptr[: n_places + 1], shape)
 
     def places(self, rows: Any) -> np.ndarray:
-        places = np.array(self.log.latest[: len(self)][rows])
+        latest = self.log.latest
+        places = (
+            latest[: self.shape[0]][rows].copy() if isinstance(rows, slice) else latest.take(rows)
+        )
         # A writer names its new places only after it has taken the open end.
         while self.n_places not in self.log.open_ends:
             is_later = places >= self.n_places

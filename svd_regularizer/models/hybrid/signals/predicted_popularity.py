@@ -9,6 +9,7 @@ from svd_regularizer.data.rows import Rows
 from svd_regularizer.data.saved import Saved
 from svd_regularizer.data.sparse import scale_rows
 from svd_regularizer.models.hybrid.evidence import Evidence
+from svd_regularizer.models.hybrid.features import DENSE_BLOCKS, SPARSE_BLOCKS
 from svd_regularizer.models.hybrid.regression import LinearMap, Regression
 from svd_regularizer.models.hybrid.signals.base import HybridSignal
 from svd_regularizer.models.terms import Term
@@ -47,4 +48,5 @@ class PredictedPopularity(HybridSignal):
 
 def _stretched(items: Rows) -> Rows:
     """Let words count for more in longer texts, whose popularity varies more."""
-    return {**items, "words": scale_rows(items["words"], np.exp(items["length"][:, 1] / 2))}
+    blocks = {name: items[name] for name in (*SPARSE_BLOCKS, *DENSE_BLOCKS)}
+    return blocks | {"words": scale_rows(items["words"], np.exp(items["length"][:, 1] / 2))}

@@ -1,6 +1,6 @@
 """A model in service: the trained one, with every update since."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -48,6 +48,7 @@ class LiveModel:
     raters: Raters | None = None  # made at the first update
     n_stale: int = 0  # users and items that were removed or replaced
     until: float | None = None  # what is published later is not listed
+    last_kept: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, model: Model) -> "LiveModel":
@@ -103,15 +104,13 @@ class LiveModel:
     def kept_users(self) -> np.ndarray:
         return np.flatnonzero(~self.users.plain["is_removed"])
 
-    @cached_property
+    @property
     def kept_item_ids(self) -> pd.Index:
-        item_ids = all_ids(self.item_ids)
-        return indexed(item_ids[self.kept_items]) if self.n_stale else item_ids
+        return self._kept_ids("items", self.item_ids, self.items)
 
-    @cached_property
+    @property
     def kept_user_ids(self) -> pd.Index:
-        user_ids = all_ids(self.user_ids)
-        return indexed(user_ids[self.kept_users]) if self.n_stale else user_ids
+        return self._kept_ids("users", self.user_ids, self.users)
 
     @property
     def kept_item_rows(self) -> Rows:
@@ -159,6 +158,16 @@ class LiveModel:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return LiveModel.of, (self.settled(),)
+
+    def _kept_ids(self, name: str, ids: KnownIds, table: Store) -> pd.Index:
+        """Indexing them takes a pass over all, so versions with the same ids share the result."""
+        if not self.n_stale:
+            return all_ids(ids)
+        last_ids, last_flags, kept = self.last_kept.get(name, (None, None, None))
+        if last_ids is not ids or last_flags is not table["is_removed"]:
+            kept = indexed(all_ids(ids)[~table.plain["is_removed"]])
+            self.last_kept[name] = ids, table["is_removed"], kept
+        return kept
 
     def _all_interactions(self) -> Interactions:
         return read_interactions(self.users.plain, self.items.n_rows)

@@ -96,6 +96,9 @@ def _with_users(model: LiveModel, user_ids: pd.Index) -> tuple[LiveModel, np.nda
         known = with_ids(model.user_ids, new_ids(model.user_ids, user_ids, "user"))
         rows[is_new] = np.arange(len(model.user_ids), len(known))
         model = replace(model, user_ids=known, users=model.users.grown_to(len(known)))
+    if model.n_stale and Selection(model.users, rows)["is_removed"].any():
+        returned = {"is_removed": np.zeros(len(rows), bool)}
+        model = replace(model, users=model.users.with_rows(rows, returned))
     return model, rows
 
 
@@ -165,7 +168,6 @@ def refit_users(model: LiveModel, users: np.ndarray) -> LiveModel:
         return model
     fitted = model.shared.scorer.fit_users(model.history(users, model.items))
     check_finite(fitted)
-    fitted = {**fitted, "is_removed": np.zeros(len(users), bool)}
     return replace(model, users=model.users.with_rows(users, fitted))
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from svd_regularizer.bigartm.batches import write_batches as write_batches
     from svd_regularizer.bigartm.regularizer import SVDRegularizer as SVDRegularizer
+    from svd_regularizer.bigartm.theta_regularizer import ThetaRegularizer
     from svd_regularizer.comparison.run import compare
     from svd_regularizer.data.corpus import Corpus
     from svd_regularizer.data.demo import demo_data
@@ -22,6 +23,7 @@ __all__ = [
     "SVDLDA",
     "Corpus",
     "Recommender",
+    "ThetaRegularizer",
     "compare",
     "demo_data",
     "load",
@@ -40,6 +42,7 @@ _MODULES = {
     "Corpus": "data.corpus",
     "Recommender": "serving.recommender",
     "SVDRegularizer": "bigartm.regularizer",
+    "ThetaRegularizer": "bigartm.theta_regularizer",
     "compare": "comparison.run",
     "demo_data": "data.demo",
     "load": "serving.recommender",

@@ -1,6 +1,7 @@
 """The documents that a BigARTM model is fitted on, as BigARTM itself counts them."""
 
 import re
+import uuid
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ class DocumentSource:
                 raise TypeError("corpus must be a Corpus or a list of artm.messages.Batch.")
             given = decode_batches((batch.id, batch.SerializeToString()) for batch in given)
         self._is_given, self._corpus = given is not None, given
+        self.key = uuid.uuid4()  # a copy has it too
         self._files_read: set[tuple[str, int, int]] = set()
 
     def corpus_for(self, batch_names: Sequence[str]) -> Corpus:
@@ -35,7 +37,7 @@ class DocumentSource:
             if not batch_names or not all(Path(name).is_file() for name in batch_names):
                 raise ValueError(
                     "These batches are not files, so the regularizer cannot read their words. "
-                    "For batches in memory, pass them too: SVDRegularizer(ratings, corpus=batches)."
+                    "For batches in memory, give them to the regularizer too, as corpus=batches."
                 )
             stats = {name: Path(name).stat() for name in batch_names if not _is_parent(name)}
             files = {(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()}
@@ -57,9 +59,9 @@ def as_the_model_counts(
     vocabulary: np.ndarray,
     modalities: np.ndarray,
     class_weights: dict[str, float],
-    rated_ids: pd.Series,
 ) -> Corpus:
-    """Return the corpus in the model's words, weighted by modality, with the ratings' own ids."""
+    """Return the corpus in the model's words, weighted by modality."""
+    check_titles(id_strings(corpus.item_ids))
     words = Corpus(np.zeros((0, len(vocabulary))), vocabulary, modalities=modalities)
     words.tokenizer, words.stop_words, words.rare = corpus.tokenizer, corpus.stop_words, corpus.rare
     if class_weights:  # a modality that is not listed counts for nothing
@@ -71,7 +73,7 @@ def as_the_model_counts(
             f"a weight above 0. Their modalities are {examples(np.unique(corpus.modalities))}; "
             "check class_ids and the dictionary."
         )
-    return words.with_counts(counts, _match_ids(corpus.item_ids, rated_ids))
+    return words.with_counts(counts, corpus.item_ids)
 
 
 def with_ids_of(corpus: Corpus, items: pd.DataFrame) -> pd.DataFrame:
@@ -88,14 +90,13 @@ def with_ids_of(corpus: Corpus, items: pd.DataFrame) -> pd.DataFrame:
     return items.set_axis(item_ids)
 
 
-def _match_ids(document_ids: pd.Index, rated_ids: pd.Series) -> pd.Index:
-    """Return each document's id in the form that the ratings use, such as `7` for `"7"`."""
-    titles, rated = id_strings(document_ids), as_index(rated_ids.unique())
-    check_titles(titles)
+def with_rated_ids(corpus: Corpus, rated_ids: pd.Series) -> Corpus:
+    """Return the corpus with its ids in the form that the ratings use, such as `7` for `"7"`."""
+    titles, rated = id_strings(corpus.item_ids), as_index(rated_ids.unique())
     if not titles.isin(id_strings(rated)).any():
         raise ValueError(
             f"The ratings have no item id in common with the documents' titles: they name "
             f"{examples(rated)}, and the titles are {examples(titles)}. An item_id must be its "
             "document's title. Untitled documents are numbered: from 0 in bow_n_wd, from 1 in UCI."
         )
-    return ids_like(document_ids, rated)
+    return corpus.with_counts(corpus.counts, ids_like(corpus.item_ids, rated))

@@ -10,7 +10,6 @@ from lda_baseline.runtime.compiled import thread_count
 from lda_baseline.runtime.progress import progress
 from svd_regularizer.bigartm.batches import BATCH_SIZE, make_dictionary
 from svd_regularizer.bigartm.coupling import Coupling
-from svd_regularizer.bigartm.documents import DocumentSource
 from svd_regularizer.bigartm.native import artm, call
 from svd_regularizer.bigartm.regularizer import SVDRegularizer
 from svd_regularizer.data.corpus import Corpus
@@ -49,9 +48,9 @@ def train_in_bigartm(
     settings: Settings,
     n_passes: int,
 ) -> Model:
-    coupling = Coupling(tables, DocumentSource(corpus), settings)
+    coupling = Coupling(tables, settings)
     with model_in_memory(corpus, phi, settings.n_threads) as (model, batch_ids):
-        model.regularizers.add(SVDRegularizer._coupled("svd", coupling))
+        model.regularizers.add(SVDRegularizer._coupled("svd", coupling, corpus))
         for _ in progress(range(n_passes), "Training in BigARTM"):
             model.master.fit_offline(batch_ids, num_collection_passes=1)
     return coupling.model()

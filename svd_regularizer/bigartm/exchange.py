@@ -20,6 +20,7 @@ _CONFIG_TITLE, _CONFIG_ROW = 4, 5
 
 _RECONFIGURE = "ArtmReconfigureMasterModel"
 _MAX_MESSAGE_BYTES = 2**31 - 1
+_ABSENT_TITLE = "svd-regularizer: no document has this title"
 
 
 class PhiReader:
@@ -135,7 +136,7 @@ class DocumentExchange:
     def _encode(self, config: Any, name: str, multiplier: np.ndarray) -> np.ndarray:
         """Return the bytes of `config`, which this changes, with the regularizer's rows set."""
         if not np.isfinite(multiplier.sum()):
-            raise FloatingPointError("The ratings' pull on the topics is not finite. Lower tau.")
+            raise FloatingPointError("The pull on the topics is not finite. Lower tau.")
         entry = find_regularizer(config, name)
         config.regularizer_config.remove(entry)
         entry = type(entry)(name=name, type=entry.type, tau=1)
@@ -150,7 +151,7 @@ class DocumentExchange:
             self._nesting = nesting
         if self._message.encoded.nbytes > _MAX_MESSAGE_BYTES:
             raise ValueError(
-                f"{len(self._pulled):,} rated documents × {multiplier.shape[1]} topics is more "
+                f"{len(self._pulled):,} pulled documents × {multiplier.shape[1]} topics is more "
                 'than BigARTM accepts in one message. Use fewer topics, or engine="numba".'
             )
         # In "pol" mode with power 1, BigARTM computes n_ta (1 + coefficient).
@@ -163,6 +164,13 @@ class DocumentExchange:
     def __deepcopy__(self, memo: dict[int, Any]) -> "DocumentExchange":
         # A copied message's matrix would be no view of its bytes.
         return DocumentExchange(self._titles)
+
+
+def resting_config() -> Any:
+    """Return a config that names one document that does not exist, and so does nothing."""
+    config = artm.messages.SmoothSparseThetaConfig(item_title=[_ABSENT_TITLE])
+    config.item_topic_multiplier.add().value.append(0)
+    return config
 
 
 def find_regularizer(master_config: Any, name: str) -> Any:

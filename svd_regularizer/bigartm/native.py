@@ -1,6 +1,5 @@
 """Importing BigARTM, and calling its C library with bytes that are already encoded."""
 
-import copy
 import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,7 +29,7 @@ def log_to_standard_error() -> None:
 @contextmanager
 def spare_copy(master: Any) -> Iterator[Any]:
     """Yield a copy of a model's master component, with matrices, caches and scores of its own."""
-    spare = copy.deepcopy(master)
+    spare = type(master).__deepcopy__(master, {})  # the native copy alone, with no plugins
     try:
         yield spare
     finally:

@@ -14,6 +14,7 @@ from svd_regularizer.models.hybrid.method import HybridMethod
 from svd_regularizer.models.model import Model
 from svd_regularizer.models.paper.method import PaperMethod
 from svd_regularizer.models.settings import Settings, Tau
+from svd_regularizer.svd.pull import topic_mask
 
 
 class Method(Protocol):
@@ -34,10 +35,22 @@ class Method(Protocol):
         """
 
 
-def start_method(data: Dataset, n_topics: int, settings: Settings, engine: Engine | None) -> Method:
-    """Return the method that `settings` names. With no `engine`, BigARTM runs the passes."""
+def start_method(
+    data: Dataset,
+    n_topics: int,
+    settings: Settings,
+    engine: Engine | None,
+    pulled_topics: tuple[int, ...] | None = None,
+) -> Method:
+    """Return the method that `settings` names. With no `engine`, BigARTM runs the passes.
+
+    The ratings move a document only among the `pulled_topics`, which are all by default. The other
+    topics' multipliers are one, and their share of each document is left as it was.
+    """
+    is_pulled = topic_mask(n_topics, pulled_topics)
     report_columns(data, settings.method)
     if settings.method == "paper":
-        return PaperMethod(data, n_topics, settings, sampled=isinstance(engine, GibbsEngine))
+        sampled = isinstance(engine, GibbsEngine)
+        return PaperMethod(data, n_topics, settings, sampled=sampled, is_pulled=is_pulled)
     documents = engine.documents if isinstance(engine, EMEngine) else Documents(data.corpus.counts)
-    return HybridMethod(data, settings, documents)
+    return HybridMethod(data, settings, documents, is_pulled)

@@ -12,6 +12,7 @@ from svd_regularizer.models.hybrid.scoring import ScorerTraining
 from svd_regularizer.models.hybrid.tastes import Tastes
 from svd_regularizer.models.model import Model
 from svd_regularizer.models.settings import Settings, Tau
+from svd_regularizer.svd.pull import mix_within
 
 # τ="auto" rises from 0 to its largest value as the evidence, a z-score, crosses this range.
 _LARGEST_AUTO_TAU, _EVIDENCE_RANGE = 3.0, (1.0, 2.5)
@@ -22,7 +23,10 @@ INFERENCE_ITERATIONS = 3
 
 
 class HybridMethod:
-    def __init__(self, data: Dataset, settings: Settings, documents: Documents) -> None:
+    def __init__(
+        self, data: Dataset, settings: Settings, documents: Documents, is_pulled: np.ndarray | None
+    ) -> None:
+        self._is_pulled = is_pulled
         self._data, self._settings, self._documents = data, settings, documents
         self._scoring = ScorerTraining(data, settings)
         self.history: list[dict[str, float]] = []
@@ -45,6 +49,10 @@ class HybridMethod:
             if self._is_auto:
                 self.tau = self._tau_for(pull.evidence)
             self._multiplier = self._tastes.multiplier(pull, theta, self.tau) if self.tau else None
+            if self._multiplier is not None and self._is_pulled is not None:
+                mix = mix_within(theta, self._is_pulled)
+                self._multiplier /= (mix * self._multiplier).sum(axis=1, keepdims=True).clip(1e-3)
+                self._multiplier[:, ~self._is_pulled] = 1
             self._passes_to_wait = _PASSES_PER_PULL - 1
             found = {"evidence": pull.evidence, "explained": pull.explained}
         self.history.append({"tau": self.tau, **found})

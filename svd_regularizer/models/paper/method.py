@@ -21,8 +21,16 @@ from svd_regularizer.svd.pull import em_multiplier, gibbs_multiplier, pull_per_t
 
 
 class PaperMethod:
-    def __init__(self, data: Dataset, n_topics: int, settings: Settings, *, sampled: bool) -> None:
-        self._data, self._settings = data, settings
+    def __init__(
+        self,
+        data: Dataset,
+        n_topics: int,
+        settings: Settings,
+        *,
+        sampled: bool,
+        is_pulled: np.ndarray | None = None,
+    ) -> None:
+        self._data, self._settings, self._is_pulled = data, settings, is_pulled
         self._lengths = data.corpus.counts.sum(axis=1)
         self._to_multiplier = gibbs_multiplier if sampled else em_multiplier
         self.history: list[dict[str, float]] = []
@@ -47,7 +55,8 @@ class PaperMethod:
         self.svd.theta[:] = theta = topics().theta
         self.svd.run_pass()
         self.history[-1]["objective"] = self.svd.objective()
-        pull = pull_per_token(self.svd.topic_gradient(), theta, self._lengths, self.tau)
+        gradient = self.svd.topic_gradient()
+        pull = pull_per_token(gradient, theta, self._lengths, self.tau, self._is_pulled)
         return self._to_multiplier(pull)
 
     def finish(self, topics: Topics, *, is_last: bool = False) -> Model:

@@ -13,6 +13,11 @@ if TYPE_CHECKING:
     from svd_regularizer.estimators import SVDARTM, SVDLDA
     from svd_regularizer.io.files import read_items, read_ratings, read_users
     from svd_regularizer.plots import plot_history, plot_tastes
+    from svd_regularizer.regularizers.stock import (
+        DecorrelatePhi,
+        SmoothSparsePhi,
+        SmoothSparseTheta,
+    )
     from svd_regularizer.serving.recommender import Recommender, load
 
 # The names that need BigARTM are left out, so that `import *` works without it.
@@ -21,7 +26,10 @@ __all__ = [
     "SVDARTM",
     "SVDLDA",
     "Corpus",
+    "DecorrelatePhi",
     "Recommender",
+    "SmoothSparsePhi",
+    "SmoothSparseTheta",
     "compare",
     "demo_data",
     "load",
@@ -38,8 +46,11 @@ _MODULES = {
     "SVDARTM": "estimators",
     "SVDLDA": "estimators",
     "Corpus": "data.corpus",
+    "DecorrelatePhi": "regularizers.stock",
     "Recommender": "serving.recommender",
     "SVDRegularizer": "bigartm.regularizer",
+    "SmoothSparsePhi": "regularizers.stock",
+    "SmoothSparseTheta": "regularizers.stock",
     "compare": "comparison.run",
     "demo_data": "data.demo",
     "load": "serving.recommender",

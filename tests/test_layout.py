@@ -7,8 +7,8 @@ from pathlib import Path
 import svd_regularizer
 
 ROOT = Path(svd_regularizer.__file__).parent
-LAYERS = ["limits", "data", "svd", "engines", "models", "io", "serving", "plots", "bigartm"]
-LAYERS += ["estimators", "comparison", "cli"]
+LAYERS = ["limits", "data", "svd", "engines", "regularizers", "models", "io", "serving", "plots"]
+LAYERS += ["bigartm", "estimators", "comparison", "cli"]
 
 
 def imports():

@@ -1,4 +1,4 @@
-"""pLSA's EM in Numba, step for step as BigARTM runs it."""
+"""ARTM's EM in Numba, step for step as BigARTM runs it."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from lda_baseline.runtime.simd import as_rows, empty_rows
-from lda_baseline.runtime.threads import map_row_blocks, run_over_rows
+from lda_baseline.runtime.threads import run_over_rows
 from svd_regularizer.engines import em_kernels
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em_kernels import (
@@ -14,8 +14,10 @@ from svd_regularizer.engines.em_kernels import (
     Group,
     Index,
     LeftOut,
+    Step,
     room_for_own_phi,
 )
+from svd_regularizer.engines.regularization import Regularization, inverse
 
 N_DOCUMENT_PASSES = 10  # BigARTM's default
 
@@ -48,56 +50,67 @@ class Documents:
     """Checked word counts, with the E and M steps over them.
 
     The E step reads `counts` in place. The first M step adds their transpose, of the same size.
+    The counts already hold their modalities' weights.
     """
 
-    def __init__(self, counts: sp.csr_array) -> None:
+    def __init__(self, counts: sp.csr_array, regularization: Regularization | None = None) -> None:
         self.n_documents, self.n_words = counts.shape
+        self.regularization = regularization
         self._counts, self._by_document = counts, _Rows.of(counts)
         self._shard_size, self._shards = 0, list[_Rows]()
 
     def infer(
         self, phi: np.ndarray, multiplier: np.ndarray | None, n_iterations: int, theta: np.ndarray
     ) -> None:
-        """Fill `theta`, from `empty_rows`, iterating from uniform as `norm(n_ta · multiplier)`."""
+        """Fill `theta`, from `empty_rows`, iterating `norm⁺(n_ta · multiplier + shift)`."""
         nothing = theta[:0]
-        as_it_is = LeftOut(nothing, nothing, np.float32(0), nothing.ravel())
-        self._infer(phi, multiplier, n_iterations, as_it_is, theta)
+        as_it_is = LeftOut(nothing, nothing, np.float32(0), nothing, np.empty(0, np.uint32))
+        shift = self.regularization.theta_shift if self.regularization else None
+        self._infer(phi, self._step(phi.shape[1], multiplier, shift), n_iterations, as_it_is, theta)
 
     def maximise(self, topics: Topics, next_phi: np.ndarray) -> None:
         """Fill `next_phi`, from `empty_rows`, with an M step from `topics`."""
-        _scale_columns(next_phi, 0, _inverse(self._count_words(topics, next_phi)))
+        regularization = self.regularization or Regularization.none(*next_phi.shape)
+        n_t = self.count_words(topics, next_phi)
+        regularization.maximise(next_phi, as_rows(topics.phi), n_t)
 
     def infer_left_out(self, topics: Topics, smoothing: float, n_iterations: int) -> Topics:
         """Return each `θ_a` as if `a` were new: from its text, with its own counts out of `φ`.
 
         The counts are those of one E step from `topics`, so any engine's topics will do. The `φ`
         returned has every document's counts and the smoothing, for documents that really are new.
+        Modalities are normalised apart, but no regularizer acts.
         """
         n_topics, padded = topics.phi.shape[1], Topics(*map(as_rows, topics))
         theta, counts = (empty_rows(n_rows, n_topics) for n_rows in self._counts.shape)
-        scale = _inverse(self._count_words(padded, counts) + smoothing * self.n_words)
-        left_out = LeftOut(padded.theta, counts, np.float32(smoothing), scale)
-        self._infer(topics.phi, None, n_iterations, left_out, theta)
-        _scale_columns(counts, smoothing, scale)
+        regularization = self.regularization or Regularization.none(*counts.shape)
+        modalities = regularization.without_regularizers()
+        n_t = self.count_words(padded, counts)
+        totals = n_t[None] if modalities.is_plain else modalities.regularize(counts, padded.phi)
+        scale = inverse(totals + smoothing * modalities.words_per_modality[:, None])
+        left_out = LeftOut(padded.theta, counts, np.float32(smoothing), scale, modalities.modality)
+        self._infer(topics.phi, self._step(n_topics, None, None), n_iterations, left_out, theta)
+        modalities.scale(counts, smoothing, scale)
         return Topics(theta[:, :n_topics], counts[:, :n_topics])
 
-    def _infer(
-        self,
-        phi: np.ndarray,
-        multiplier: np.ndarray | None,
-        n_iterations: int,
-        left_out: LeftOut,
-        theta: np.ndarray,
-    ) -> None:
-        n_topics, rows = phi.shape[1], self._by_document
+    def _step(self, n_topics: int, multiplier: np.ndarray | None, shift: np.ndarray | None) -> Step:
         if multiplier is None:
             multiplier = np.ones((1, n_topics), np.float32)
         elif multiplier.shape != (self.n_documents, n_topics):
             raise ValueError(f"multiplier must be documents × topics; got {multiplier.shape}.")
+        uniform, zeros = np.full((1, n_topics), 1 / n_topics), np.zeros((1, n_topics))
+        if shift is None:
+            return Step(*map(as_rows, (uniform, multiplier, zeros, uniform)))
+        # As in BigARTM, a document that sparsing empties has no say in φ.
+        return Step(*map(as_rows, (uniform, multiplier, shift.reshape(1, n_topics), zeros)))
+
+    def _infer(
+        self, phi: np.ndarray, step: Step, n_iterations: int, left_out: LeftOut, theta: np.ndarray
+    ) -> None:
         if len(phi) != self.n_words:
             raise ValueError(f"phi has {len(phi)} words, but the counts have {self.n_words}.")
-        width, uniform = theta.shape[1], np.full((1, n_topics), 1 / n_topics)
-        model = *map(as_rows, (phi, uniform, multiplier)), n_iterations, left_out
+        rows, width = self._by_document, theta.shape[1]
+        model = as_rows(phi), step, n_iterations, left_out
 
         def infer_some(start: int, stop: int, _: np.ndarray) -> None:
             own_phi = room_for_own_phi(rows.longest, width) if left_out.theta.size else theta[:0]
@@ -108,7 +121,7 @@ class Documents:
 
         run_over_rows(infer_some, rows.work)
 
-    def _count_words(self, topics: Topics, counts: np.ndarray) -> np.ndarray:
+    def count_words(self, topics: Topics, counts: np.ndarray) -> np.ndarray:
         """Fill `counts` with `n_wt`, and return `n_t`. Both have padding."""
         (theta, phi), width = map(as_rows, topics), counts.shape[1]
         # Subtotals over fixed runs of words add up alike however the words are shared out.
@@ -139,9 +152,14 @@ class EMEngine:
     """Offline EM from a given `φ` (words × topics). Passes reuse their memory, which is faster."""
 
     def __init__(
-        self, counts: sp.csr_array, phi: np.ndarray, n_document_passes: int = N_DOCUMENT_PASSES
+        self,
+        counts: sp.csr_array,
+        phi: np.ndarray,
+        n_document_passes: int = N_DOCUMENT_PASSES,
+        regularization: Regularization | None = None,
     ) -> None:
-        self.documents, self._n_document_passes = Documents(counts), int(n_document_passes)
+        self.documents = Documents(counts, regularization or Regularization.none(*phi.shape))
+        self._n_document_passes = int(n_document_passes)
         self.n_topics, self._has_theta = phi.shape[1], False
         self._theta = empty_rows(counts.shape[0], self.n_topics)
         self._phi, self._next_phi = empty_rows(*phi.shape), empty_rows(*phi.shape)
@@ -167,24 +185,15 @@ def infer_topics(
     phi: np.ndarray,
     n_iterations: int = N_DOCUMENT_PASSES,
     multiplier: np.ndarray | None = None,
+    regularization: Regularization | None = None,
 ) -> np.ndarray:
     """Return `θ` with `φ` held fixed. An empty document has the uniform mix."""
     theta = empty_rows(counts.shape[0], phi.shape[1])
-    Documents(counts).infer(phi, multiplier, int(n_iterations), theta)
+    Documents(counts, regularization).infer(phi, multiplier, int(n_iterations), theta)
     return theta[:, : phi.shape[1]]
 
 
 def random_phi(n_words: int, n_topics: int, random_state: int | None) -> np.ndarray:
     weights = 1 - np.random.default_rng(random_state).random((n_words, n_topics), np.float32)
-    weights *= _inverse(weights.sum(axis=0, dtype=np.float64))
+    weights *= inverse(weights.sum(axis=0, dtype=np.float64))
     return weights
-
-
-def _inverse(totals: np.ndarray) -> np.ndarray:
-    """Return what scales each total to one. A topic with no counts stays at zero."""
-    return np.divide(1, totals, out=np.zeros_like(totals), where=totals > 1e-30).astype(np.float32)
-
-
-def _scale_columns(counts: np.ndarray, smoothing: float, scale: np.ndarray) -> None:
-    added = np.float32(smoothing)
-    map_row_blocks(lambda rows: em_kernels.scale_columns(counts[rows], added, scale), len(counts))

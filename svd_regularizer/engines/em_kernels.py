@@ -57,18 +57,19 @@ class Group(NamedTuple):
     offsets: np.ndarray  # for each entry, where its dense row starts
     counts: np.ndarray
     ratios: np.ndarray
-    owners: np.ndarray  # for each block, where its sparse row starts in the next three
+    owners: np.ndarray  # for each block, where its sparse row starts in the next four
     mixes: np.ndarray
     sums: np.ndarray
     scales: np.ndarray
+    shifts: np.ndarray
 
     @classmethod
     def for_rows(cls, longest: int, width: int) -> "Group":
         # Beyond the entries lie their padding and the offsets that are read only to prefetch.
         size = max(longest, int(_ENTRIES_PER_GROUP)) + int(_FLOATS_AHEAD)
         indices, floats = np.empty((2, size), Index), np.empty((2, size), np.float32)
-        # An odd number of rows keeps the three matrices from competing for the same cache sets.
-        state = empty_rows(3 * int(_ROWS_PER_GROUP + ONE), width).reshape(3, -1, width)
+        # An odd number of rows keeps the four matrices from competing for the same cache sets.
+        state = empty_rows(4 * int(_ROWS_PER_GROUP + ONE), width).reshape(4, -1, width)
         return cls(indices[0], floats[0], floats[1], indices[1], *state)
 
 
@@ -78,7 +79,17 @@ class LeftOut(NamedTuple):
     theta: np.ndarray  # no rows, to use `φ` as it is
     word_topic_counts: np.ndarray
     smoothing: np.float32
-    topic_scale: np.ndarray
+    topic_scale: np.ndarray  # a row for each modality
+    modality: np.ndarray
+
+
+class Step(NamedTuple):
+    """An iteration on a document, `θ = norm⁺(n_ta · multiplier + shift)`, from `uniform`."""
+
+    uniform: np.ndarray
+    multiplier: np.ndarray  # a row for each document, or one row for all
+    shift: np.ndarray
+    if_emptied: np.ndarray  # the θ of a document that has words, but is left with no topic
 
 
 def room_for_own_phi(longest: int, width: int) -> np.ndarray:
@@ -205,6 +216,7 @@ def _leave_out(
         mix = group.owners[j // BLOCK]
         for entry in range(j, j + BLOCK):
             row, later = group.offsets[entry], group.offsets[entry + _LAG * BLOCK]
+            scale = left_out.modality[row // width] * width
             group.offsets[entry], minus_ratio = entry * width, splat(-group.ratios[entry])
             for t in range(START, width, VECTOR):
                 prefetch(phi, later + t)
@@ -212,39 +224,42 @@ def _leave_out(
                 joint = multiply(load(phi, row + t), load(group.mixes, mix + t))
                 others = multiply_add(joint, minus_ratio, load(counts, row + t))
                 smoothed = add(zero_below(others, splat(ZERO)), splat(left_out.smoothing))
-                store(own_phi, entry * width + t, multiply(smoothed, load(left_out.topic_scale, t)))
+                share = multiply(smoothed, load(left_out.topic_scale, scale + t))
+                store(own_phi, entry * width + t, share)
 
 
 @inlined
-def _start_document(
-    group: Group, mix: Index, length: Any, uniform: np.ndarray, multiplier: np.ndarray, row: Index
-) -> None:
+def _start_document(group: Group, mix: Index, length: Any, step: Step, a: Index) -> None:
     """The ratios undo any scale of `θ`, so dividing by the length can stand in for normalising."""
-    width, scale = Index(uniform.shape[1]), splat(UNIT / max(length, NEGLIGIBLE))
+    width, scale = Index(step.uniform.shape[1]), splat(UNIT / max(length, NEGLIGIBLE))
+    row = min(a, Index(len(step.multiplier) - 1)) * width
     for t in range(START, width, VECTOR):
-        store(group.mixes, mix + t, load(uniform, t))
+        store(group.mixes, mix + t, load(step.uniform, t))
         store(group.sums, mix + t, splat(ZERO))
-        store(group.scales, mix + t, multiply(load(multiplier, row * width + t), scale))
+        store(group.scales, mix + t, multiply(load(step.multiplier, row + t), scale))
+        store(group.shifts, mix + t, multiply(load(step.shift, t), scale))
 
 
 @inlined
 def _update_mixes(group: Group, n_cells: Index) -> None:
     for t in range(START, n_cells, VECTOR):
         weight = multiply(load(group.mixes, t), load(group.scales, t))
-        store(group.mixes, t, zero_below(multiply(load(group.sums, t), weight), splat(NEGLIGIBLE)))
+        shares = multiply_add(load(group.sums, t), weight, load(group.shifts, t))
+        store(group.mixes, t, zero_below(shares, splat(NEGLIGIBLE)))
         store(group.sums, t, splat(ZERO))
 
 
 @inlined
 def _finish_document(
-    group: Group, mix: Index, uniform: np.ndarray, theta: np.ndarray, row: Index
+    group: Group, mix: Index, has_words: bool, step: Step, theta: np.ndarray, row: Index
 ) -> None:
     width, mass = Index(theta.shape[1]), splat(ZERO)
     for t in range(START, width, VECTOR):
         mass = add(load(group.mixes, mix + t), mass)
-    has_words, scale = total(mass) > ZERO, splat(UNIT / total(mass))
+    has_topics, scale = has_words & (total(mass) > ZERO), splat(UNIT / total(mass))
+    otherwise = step.if_emptied if has_words else step.uniform
     for t in range(START, width, VECTOR):
-        shares = multiply(load(group.mixes, mix + t), scale) if has_words else load(uniform, t)
+        shares = multiply(load(group.mixes, mix + t), scale) if has_topics else load(otherwise, t)
         store(theta, row * width + t, shares)
 
 
@@ -258,17 +273,13 @@ def infer_documents(
     words: np.ndarray,
     counts: np.ndarray,
     phi: np.ndarray,
-    uniform: np.ndarray,
-    multiplier: np.ndarray,
+    step: Step,
     n_iterations: int,
     left_out: LeftOut,
     theta: np.ndarray,
 ) -> None:
-    """Fill `theta` for documents `start` to `stop`, each from the `uniform` mix.
-
-    `multiplier` has a row for each document, or one row for all.
-    """
-    width, last_multiplier = Index(phi.shape[1]), Index(len(multiplier) - 1)
+    """Fill `theta` for documents `start` to `stop`."""
+    width = Index(phi.shape[1])
     most_entries, is_left_out = _FLOATS_PER_GROUP // width, len(left_out.theta) > 0
     dense = own_phi if is_left_out else phi
     while start < stop:
@@ -282,8 +293,7 @@ def infer_documents(
             length = 0.0
             for entry in range(indptr[a], indptr[a + ONE]):
                 length += counts[entry]
-            row = min(a, last_multiplier)
-            _start_document(group, (a - start) * width, length, uniform, multiplier, row)
+            _start_document(group, (a - start) * width, length, step, a)
         for iteration in range(n_iterations):
             if iteration or is_left_out:
                 # Turning back starts each sweep on the rows that the last one left in the cache.
@@ -292,7 +302,8 @@ def infer_documents(
                 _sweep_from_memory(group, size, dense)
             _update_mixes(group, n_cells)
         for a in range(start, after):
-            _finish_document(group, (a - start) * width, uniform, theta, a)
+            has_words = indptr[a + ONE] > indptr[a]
+            _finish_document(group, (a - start) * width, has_words, step, theta, a)
         start = after
 
 
@@ -326,13 +337,3 @@ def count_words(
                 earlier = zero if is_first else load(word_topic_counts, w * width + t)
                 store(word_topic_counts, w * width + t, add(earlier, new))
         start = after
-
-
-@jit
-def scale_columns(matrix: np.ndarray, smoothing: np.float32, scale: np.ndarray) -> None:
-    """Set `matrix` to `(matrix + smoothing) · scale`, and drop what is then negligible."""
-    width = Index(matrix.shape[1])
-    for row in range(START, Index(matrix.size), width):
-        for t in range(START, width, VECTOR):
-            share = multiply(add(load(matrix, row + t), splat(smoothing)), load(scale, t))
-            store(matrix, row + t, zero_below(share, splat(NEGLIGIBLE)))

@@ -1,0 +1,1 @@
+"""Regularizers: the stock ones, and the base for a user's own."""

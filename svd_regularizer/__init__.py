@@ -14,6 +14,11 @@ if TYPE_CHECKING:
     from svd_regularizer.estimators import SVDARTM, SVDLDA
     from svd_regularizer.io.files import read_items, read_ratings, read_users
     from svd_regularizer.plots import plot_history, plot_tastes
+    from svd_regularizer.regularizers.stock import (
+        DecorrelatePhi,
+        SmoothSparsePhi,
+        SmoothSparseTheta,
+    )
     from svd_regularizer.serving.recommender import Recommender, load
 
 # The names that need BigARTM are left out, so that `import *` works without it.
@@ -22,7 +27,10 @@ __all__ = [
     "SVDARTM",
     "SVDLDA",
     "Corpus",
+    "DecorrelatePhi",
     "Recommender",
+    "SmoothSparsePhi",
+    "SmoothSparseTheta",
     "ThetaRegularizer",
     "compare",
     "demo_data",
@@ -40,8 +48,11 @@ _MODULES = {
     "SVDARTM": "estimators",
     "SVDLDA": "estimators",
     "Corpus": "data.corpus",
+    "DecorrelatePhi": "regularizers.stock",
     "Recommender": "serving.recommender",
     "SVDRegularizer": "bigartm.regularizer",
+    "SmoothSparsePhi": "regularizers.stock",
+    "SmoothSparseTheta": "regularizers.stock",
     "ThetaRegularizer": "bigartm.theta_regularizer",
     "compare": "comparison.run",
     "demo_data": "data.demo",

@@ -1,10 +1,11 @@
 """SVD-ARTM and SVD-LDA as scikit-learn estimators."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from functools import cache
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
+import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator
@@ -13,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from lda_baseline.runtime.checks import check_has_words, check_positive_integers
 from lda_baseline.runtime.progress import progress
 from lda_baseline.runtime.threads import using_threads
-from svd_regularizer.data.corpus import Corpus, Items, as_corpus
+from svd_regularizer.data.corpus import Corpus, Items, as_corpus, with_dropped_words
 from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.data.embeddings import Encoder
 from svd_regularizer.data.events import EventWeights
@@ -21,13 +22,17 @@ from svd_regularizer.data.ratings import ratings_from_matrix
 from svd_regularizer.data.schema import Tables
 from svd_regularizer.data.text import StopWords, Tokenizer
 from svd_regularizer.data.users import with_every_user
-from svd_regularizer.engines.base import Engine
+from svd_regularizer.engines.base import Engine, Topics
 from svd_regularizer.engines.em import EMEngine, random_phi
 from svd_regularizer.engines.gibbs import GibbsEngine
+from svd_regularizer.engines.regularization import Regularization
 from svd_regularizer.limits import check_training_fits
 from svd_regularizer.models.model import Model
 from svd_regularizer.models.settings import Settings, Tau, check_choice
+from svd_regularizer.models.topic_setup import TopicSetup
 from svd_regularizer.models.training import start_method
+from svd_regularizer.regularizers.gradient import combine_multipliers
+from svd_regularizer.regularizers.problem import Problem, joint_multiplier, pose_problem
 from svd_regularizer.serving.live import LiveModel
 from svd_regularizer.serving.recommender import Serving
 
@@ -87,16 +92,36 @@ class TopicRecommender(Serving, BaseEstimator):
         check_training_fits(corpus.counts.shape, self.n_topics, n_users, self.n_factors or 32)
         return corpus, tables
 
-    def _train(self, read: Read, settings: Settings) -> Model:
-        data = Dataset.align(*read(), settings.random_state)
-        engines = [self._start_engine(data.corpus.counts)]
-        method = start_method(data, engines[0].n_topics, settings, engines[0])
-        for _ in progress(range(self.n_passes), "Training"):
-            engines[0].run_pass(method.step(engines[0].topics))
-        # With no name left on the engine or its θ, both are freed before the model is built.
-        return method.finish(engines.pop().topics(), is_last=True)
+    def _pose(self, corpus: Corpus) -> Problem:
+        return pose_problem(corpus, self.n_topics)
 
-    def _start_engine(self, counts: sp.csr_array) -> Engine:
+    def _read_and_align(self, read: Read, settings: Settings) -> tuple[Problem, Dataset]:
+        corpus, tables = read()
+        problem = self._pose(corpus)
+        return problem, Dataset.align(problem.corpus, tables, settings.random_state)
+
+    def _train(self, read: Read, settings: Settings) -> Model:
+        problem, data = self._read_and_align(read, settings)
+        counts, regularization = data.corpus.counts, problem.regularization
+        setup = TopicSetup(problem.topic_names, regularization.theta_shift)
+        engines = [self._start_engine(counts, regularization)]
+        method = start_method(data, engines[0].n_topics, settings, engines[0])
+
+        def topics() -> Topics:
+            theta, phi = engines[0].topics()
+            return Topics(setup.refilled(theta, counts, phi), phi)
+
+        for _ in progress(range(self.n_passes), "Training"):
+            multipliers = [method.step(topics), _own_multiplier(problem, engines[0])]
+            engines[0].run_pass(combine_multipliers(multipliers))
+            del multipliers  # the next step needs their memory
+        last = topics()
+        engines.clear()  # its memory is freed before the model is built
+        return method.finish(last, is_last=True).with_topics(setup, last.theta)
+
+    def _start_engine(
+        self, counts: sp.csr_array, regularization: Regularization | None = None
+    ) -> Engine:
         raise NotImplementedError
 
     @property
@@ -104,6 +129,16 @@ class TopicRecommender(Serving, BaseEstimator):
         if not hasattr(self, "model_"):  # scikit-learn's check takes a tenth of a list's time
             check_is_fitted(self, "model_")
         return self.model_
+
+
+def _own_multiplier(problem: Problem, engine: Engine) -> np.ndarray | None:
+    """Return the pull of the user's own regularizers. They see no rated item that has no text."""
+    if not problem.own_regularizers:
+        return None
+    corpus, theta = problem.corpus, engine.topics().theta
+    documents = corpus.item_ids, theta[: len(corpus)], corpus.counts.sum(axis=1)
+    multiplier = joint_multiplier(problem.own_regularizers, *documents)
+    return np.pad(multiplier, [(0, len(theta) - len(corpus)), (0, 0)], constant_values=1)
 
 
 class SVDARTM(TopicRecommender):
@@ -116,6 +151,13 @@ class SVDARTM(TopicRecommender):
         τ, how hard the ratings pull on the topics. At 0 the topics are trained alone.
     engine : "numba" or "bigartm"
         Who runs the EM passes. "bigartm" adds an `SVDRegularizer` to a real `artm.ARTM`.
+    regularizers : list or None
+        Stock regularizers, and your own `ThetaRegularizer`s. They act beside the ratings' pull.
+    modalities : dict or None
+        Each modality's weight, for a `Corpus` that has several. One that is left out weighs 0.
+    topic_names : list of n_topics strings, or None
+    min_df, max_df : int or float
+        The fewest and the most documents that a word may be in: a number, or a share.
     method : "default" or "paper"
         "paper" is the method as published. "default" is far more accurate on new items.
     like_from : float or None
@@ -144,6 +186,7 @@ class SVDARTM(TopicRecommender):
     Attributes
     ----------
     doc_topic_ : float32 array of shape (n_items, n_topics)
+        θ of the last pass, with every regularizer and the pull. `transform` reads words alone.
     topic_word_ : float32 array of shape (n_topics, n_words)
     history_, columns_ : DataFrame
     """
@@ -154,6 +197,11 @@ class SVDARTM(TopicRecommender):
         n_topics: int = 64,
         tau: Tau = Settings.tau,
         engine: str = "numba",
+        regularizers: Sequence[Any] | None = None,
+        modalities: Mapping[str, float] | None = None,
+        topic_names: Sequence[str] | None = None,
+        min_df: float = 1,
+        max_df: float = 1.0,
         method: str = Settings.method,
         like_from: float | None = None,
         event_weights: EventWeights = None,
@@ -171,6 +219,11 @@ class SVDARTM(TopicRecommender):
         self.n_topics = n_topics
         self.tau = tau
         self.engine = engine
+        self.regularizers = regularizers
+        self.modalities = modalities
+        self.topic_names = topic_names
+        self.min_df = min_df
+        self.max_df = max_df
         self.method = method
         self.like_from = like_from
         self.event_weights = event_weights
@@ -189,23 +242,46 @@ class SVDARTM(TopicRecommender):
         super()._check_engine()
         check_choice("engine", self.engine, ("numba", "bigartm"))
 
+    def _pose(self, corpus: Corpus) -> Problem:
+        problem = pose_problem(
+            corpus,
+            self.n_topics,
+            regularizers=self.regularizers,
+            modalities=self.modalities,
+            topic_names=self.topic_names,
+            min_df=self.min_df,
+            max_df=self.max_df,
+        )
+        return problem._replace(corpus=with_dropped_words(problem.corpus, corpus))
+
     def _train(self, read: Read, settings: Settings) -> Model:
         if self.engine == "numba":
             return super()._train(read, settings)
         from svd_regularizer.bigartm.driver import train_in_bigartm  # BigARTM may be missing
+        from svd_regularizer.bigartm.stock import as_native
 
         corpus, tables = read()
-        phi = random_phi(len(corpus.vocabulary), self.n_topics, self.random_state)
-        return train_in_bigartm(corpus, tables, phi, settings, self.n_passes)
+        problem = self._pose(corpus)
+        stock = as_native(self.regularizers or [], problem.topic_names, corpus.modalities)
+        phi = self._first_phi(problem.corpus.counts, problem.regularization)
+        return train_in_bigartm(problem, stock, tables, phi, settings, self.n_passes)
 
-    def _start_engine(self, counts: sp.csr_array) -> Engine:
-        return EMEngine(counts, random_phi(counts.shape[1], self.n_topics, self.random_state))
+    def _start_engine(
+        self, counts: sp.csr_array, regularization: Regularization | None = None
+    ) -> Engine:
+        phi = self._first_phi(counts, regularization)
+        return EMEngine(counts, phi, regularization=regularization)
+
+    def _first_phi(self, counts: sp.csr_array, regularization: Regularization | None) -> np.ndarray:
+        phi = random_phi(counts.shape[1], self.n_topics, self.random_state)
+        return phi if regularization is None else regularization.normalised(phi)
 
 
 class SVDLDA(TopicRecommender):
     """LDA and a logistic SVD, trained together by first-order collapsed Gibbs sampling.
 
-    It takes the settings of `SVDARTM`, except `engine`. A pass is ten sweeps.
+    It takes the settings of `SVDARTM`, except `engine`, `regularizers`, `modalities`,
+    `topic_names`, `min_df` and `max_df`. A pass is ten sweeps.
 
     Parameters
     ----------
@@ -252,7 +328,9 @@ class SVDLDA(TopicRecommender):
         self.n_threads = n_threads
         self.random_state = random_state
 
-    def _start_engine(self, counts: sp.csr_array) -> Engine:
+    def _start_engine(
+        self, counts: sp.csr_array, regularization: Regularization | None = None
+    ) -> Engine:
         return GibbsEngine(
             counts,
             n_topics=self.n_topics,

@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from uuid import UUID
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from svd_regularizer.bigartm.documents import with_ids_of, with_rated_ids
 from svd_regularizer.bigartm.state import ModelState
 from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.data.schema import Tables
+from svd_regularizer.data.tables import examples
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.models.model import Model
 from svd_regularizer.models.settings import Settings
@@ -21,12 +23,14 @@ class Coupling:
 
     def __init__(self, tables: Tables, settings: Settings) -> None:
         self.settings, self._tables = settings, tables
+        self.topic_names: list[str] = []  # those to pull; as in BigARTM, none means all
         self.method: Method | None = None
+        self._started_on: tuple[UUID, list[str]] | None = None
         self._state: ModelState | None = None
         self._has_stepped = False
 
     def follow(self, state: ModelState) -> None:
-        if self._state is None or self._state.run != state.run:
+        if self._started_on != (state.run, self.topic_names):
             with self._threads():
                 self._start(state)
         self._state = state
@@ -49,7 +53,8 @@ class Coupling:
     def topics(self) -> Topics:
         """The last pass's topics. Rated items with no document come last, with the uniform mix."""
         assert self._state is not None
-        theta, phi = self._state.theta, self._state.phi
+        state, phi = self._state, self._state.phi
+        theta = state.setup.refilled(state.theta, state.corpus.counts, phi)
         if n_textless := self._n_items - len(theta):
             theta = np.pad(theta, [(0, n_textless), (0, 0)], constant_values=1 / phi.shape[1])
         return Topics(theta, phi)
@@ -61,8 +66,10 @@ class Coupling:
                 "The regularizer has not been trained. Add it to a model with "
                 "model.regularizers.add(svd), then call model.fit_offline or model.fit_online."
             )
+        assert self._state is not None
         with using_threads(self.settings.n_threads):
-            return self.method.finish(self.topics)
+            topics = self.topics
+            return self.method.finish(topics).with_topics(self._state.setup, topics.theta)
 
     def _threads(self) -> AbstractContextManager[None]:
         """Within a pass, the threads are the model's unless the settings have their own."""
@@ -70,8 +77,19 @@ class Coupling:
         return nullcontext() if n_threads is None else using_threads(n_threads)
 
     def _start(self, state: ModelState) -> None:
+        names = state.setup.names
+        pulled = self._numbers_of_pulled(names)
         corpus = with_rated_ids(state.corpus, self._tables.ratings["item_id"])
         tables = replace(self._tables, items=with_ids_of(corpus, self._tables.items))
         data = Dataset.align(corpus, tables, self.settings.random_state)
-        self.method = start_method(data, len(state.topic_names), self.settings, None)
+        self.method = start_method(data, len(names), self.settings, None, pulled_topics=pulled)
         self._n_items, self._has_stepped = len(data.corpus), False
+        self._started_on = state.run, list(self.topic_names)
+
+    def _numbers_of_pulled(self, names: list[str]) -> tuple[int, ...] | None:
+        if unknown := [name for name in self.topic_names if name not in names]:
+            raise ValueError(
+                f"The SVDRegularizer's topic_names has {examples(unknown)}, but the model's topics "
+                f"are {examples(names)}. Set it to some of those, or to None for all."
+            )
+        return tuple(n for n, name in enumerate(names) if name in self.topic_names) or None

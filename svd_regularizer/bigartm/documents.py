@@ -73,6 +73,7 @@ def as_the_model_counts(
             f"a weight above 0. Their modalities are {examples(np.unique(corpus.modalities))}; "
             "check class_ids and the dictionary."
         )
+    words.modality_weights = words.modality_weights or corpus.modality_weights  # already counted
     return words.with_counts(counts, corpus.item_ids)
 
 

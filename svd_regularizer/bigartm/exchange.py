@@ -93,7 +93,7 @@ class DocumentExchange:
         theta = fetch_matrix(master, (len(self._rows), len(self._cached_topics)))
         if self._cached_topics != topic_names:
             return None
-        usable = (self._rows >= 0) & (theta.sum(axis=1) > 0.5)  # sparsing can zero a whole row
+        usable = self._rows >= 0
         return (self._rows, theta) if usable.all() else (self._rows[usable], theta[usable])
 
     @contextmanager
@@ -171,6 +171,11 @@ def resting_config() -> Any:
     config = artm.messages.SmoothSparseThetaConfig(item_title=[_ABSENT_TITLE])
     config.item_topic_multiplier.add().value.append(0)
     return config
+
+
+def names_documents(entry: Any) -> bool:
+    """Whether a smoothing of `θ` lists titles. Parsing all of its rows could take seconds."""
+    return bool(Fields.of(entry.config).select(_CONFIG_TITLE, BYTES).strings())
 
 
 def find_regularizer(master_config: Any, name: str) -> Any:

@@ -11,6 +11,7 @@ import numpy as np
 from svd_regularizer.bigartm.documents import DocumentSource, as_the_model_counts
 from svd_regularizer.bigartm.exchange import DocumentExchange, PhiReader
 from svd_regularizer.bigartm.state import ModelState
+from svd_regularizer.bigartm.stock import read_setup
 from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.data.tables import id_strings
 
@@ -42,7 +43,8 @@ class Follower:
         phi = self._phi_reader.read(master)
         # Topics that only changed their names are still the same topics.
         if self._has_inputs(corpus, class_weights) and np.array_equal(phi, self.state.phi):
-            self.state = replace(self.state, topic_names=self._phi_reader.topic_names)
+            setup = replace(self.state.setup, names=self._phi_reader.topic_names)
+            self.state = replace(self.state, setup=setup)
         else:
             self._start(master, corpus, class_weights, phi)
         self._topic_names = topic_names
@@ -78,7 +80,7 @@ class Follower:
         """Keep the `φ` of the pass that has just ended, and the means to get its `θ`."""
         reader, before = self._phi_reader, self.state
         phi = reader.read(master)
-        if reader.vocabulary is not self._vocabulary or reader.topic_names != before.topic_names:
+        if reader.vocabulary is not self._vocabulary or reader.topic_names != before.setup.names:
             # A pass gives φ the shape of n_wt, which `reshape` or `load` may have made different.
             assert self._corpus is not None
             self._start(master, self._corpus, self._class_weights, phi)
@@ -88,7 +90,7 @@ class Follower:
         self.state = replace(
             before,
             phi=phi,
-            n_document_passes=master._config.num_document_passes,
+            setup=read_setup(master._config, reader.topic_names),
             # An online pass changes φ as it goes, so its θ belongs to no one φ.
             theta_phi=phi if online or cached else before.phi,
             multiplier=multiplier,
@@ -115,9 +117,8 @@ class Follower:
         self.state = ModelState(
             run=uuid.uuid4(),
             corpus=counted,
-            topic_names=reader.topic_names,
+            setup=read_setup(master._config, reader.topic_names),
             phi=phi,
-            n_document_passes=master._config.num_document_passes,
             theta_phi=phi,
         )
         self._corpus, self._vocabulary = corpus, reader.vocabulary

@@ -12,7 +12,8 @@ from lda_baseline.runtime.threads import using_threads
 from svd_regularizer.bigartm.follower import Follower
 from svd_regularizer.bigartm.native import spare_copy
 from svd_regularizer.bigartm.plugin import Plugin
-from svd_regularizer.regularizers.gradient import joint_multiplier
+from svd_regularizer.bigartm.stock import can_repeat_e_step
+from svd_regularizer.regularizers.gradient import combine_multipliers
 
 
 class Passes:
@@ -45,6 +46,8 @@ class Passes:
 
         @wraps(inner)
         def intercepted(*args: Any, **kwargs: Any) -> Any:
+            listed = {entry.name for entry in self._master._config.regularizer_config}
+            self.plugins = {name: self.plugins[name] for name in self.plugins if name in listed}
             if self.plugins:
                 return handler(inner, **inspect.signature(inner).bind(*args, **kwargs).arguments)
             self._follower.forget_model()  # the last plugin was replaced, and the model moves on
@@ -76,9 +79,10 @@ class Passes:
     ) -> Iterator[None]:
         follower, plugins = self._follower, self.plugins.values()
         follower.follow(master, batch_names)
-        multiplier = joint_multiplier(plugin._multiplier_for(follower.state) for plugin in plugins)
+        multiplier = combine_multipliers([p._multiplier_for(follower.state) for p in plugins])
         carrier = next(iter(self.plugins))  # one regularizer holds the rows for all
         exact_theta = any(plugin._needs_exact_theta for plugin in plugins)
+        exact_theta |= not can_repeat_e_step(master._config, self.plugins)
         with follower.around_pass(
             master, batch_names, carrier, multiplier, online=online, exact_theta=exact_theta
         ):

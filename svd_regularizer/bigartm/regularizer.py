@@ -35,6 +35,8 @@ class SVDRegularizer(Plugin, artm.SmoothSparseThetaRegularizer):
     ratings : DataFrame with `user_id` and `item_id`, and any other columns that `SVDARTM` reads
         An `item_id` is its document's title; `7` matches the title `"7"`.
     name : str, optional
+    topic_names : list of str or str, optional
+        The topics that the ratings may move a document among. By default, all.
     users : DataFrame with `user_id` and attributes, optional
     items : DataFrame with `item_id` and any of `published`, `embedding` and attributes, optional
         The words come from the documents, so a `text` here serves only the `encoder`.
@@ -51,6 +53,7 @@ class SVDRegularizer(Plugin, artm.SmoothSparseThetaRegularizer):
         name: str | None = None,
         tau: Tau = Settings.tau,
         *,
+        topic_names: Sequence[str] | str | None = None,
         users: pd.DataFrame | None = None,
         items: pd.DataFrame | None = None,
         corpus: Corpus | Sequence[Any] | None = None,
@@ -63,7 +66,7 @@ class SVDRegularizer(Plugin, artm.SmoothSparseThetaRegularizer):
             standard_columns(items, "items")
         tables = Tables.parse(items, ratings, users, like_from, event_weights, encoder)
         self._start(name, Coupling(tables, Settings(tau=tau, **settings)), corpus)
-        self._encoder = encoder
+        self._encoder, self.topic_names = encoder, topic_names
 
     @classmethod
     def _coupled(cls, name: str, coupling: Coupling, corpus: Corpus) -> "SVDRegularizer":
@@ -95,6 +98,17 @@ class SVDRegularizer(Plugin, artm.SmoothSparseThetaRegularizer):
         if self._coupling.method is not None:
             self._coupling.method.set_tau(tau)
 
+    @property
+    def topic_names(self) -> Any:
+        """The topics to pull, or none for all. Setting others starts the SVD again."""
+        return list(self._coupling.topic_names)
+
+    @topic_names.setter
+    def topic_names(self, names: Sequence[str] | str | None) -> None:
+        if names is None:
+            names = []
+        self._coupling.topic_names = [names] if isinstance(names, str) else list(names)
+
     def recommender(self) -> Recommender:
         """Return a recommender for the topics of the last pass. It does not need BigARTM."""
         coupling = self._coupling
@@ -102,8 +116,8 @@ class SVDRegularizer(Plugin, artm.SmoothSparseThetaRegularizer):
 
     def _refuse(self, _: Any) -> None:
         raise AttributeError(
-            "SVDRegularizer computes its own documents, topics and coefficients before each "
-            "pass. Only tau can be set."
+            "SVDRegularizer computes its own documents and coefficients before each pass. "
+            "Only tau and topic_names can be set."
         )
 
     _stock = artm.SmoothSparseThetaRegularizer
@@ -113,7 +127,7 @@ class SVDRegularizer(Plugin, artm.SmoothSparseThetaRegularizer):
     doc_topic_coef = _stock.doc_topic_coef.setter(_refuse)
     gamma = _stock.gamma.setter(_refuse)
     kl_function_info = _stock.kl_function_info.setter(_refuse)
-    topic_names = _stock.topic_names.setter(_refuse)
+    name = _stock.name
 
     def _multiplier_for(self, state: ModelState) -> np.ndarray | None:
         return self._coupling.step(state)

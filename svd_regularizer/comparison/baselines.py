@@ -26,7 +26,7 @@ Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]  # rows of users and ite
 class SVDAlone(SVDARTM):
     """The same loop with no topics, so that all new items tie."""
 
-    def _start_engine(self, counts: sp.csr_array) -> Engine:
+    def _start_engine(self, counts: sp.csr_array, regularization: Any = None) -> Engine:
         return _NoTopics(counts)
 
 

@@ -11,7 +11,14 @@ import scipy.sparse as sp
 from lda_baseline.runtime.checks import check_counts
 from svd_regularizer.data.item_texts import item_texts
 from svd_regularizer.data.rare_words import NO_RARE_WORDS, RareWords
-from svd_regularizer.data.sparse import csr, grown_to, has_entries, keep_entries, side_by_side
+from svd_regularizer.data.sparse import (
+    csr,
+    entries_per_column,
+    grown_to,
+    has_entries,
+    keep_entries,
+    side_by_side,
+)
 from svd_regularizer.data.tables import joined_ids, unique_ids
 from svd_regularizer.data.text import (
     StopWords,
@@ -20,6 +27,7 @@ from svd_regularizer.data.text import (
     count_words,
     is_chosen,
     is_stop_word,
+    listed_stop_words,
 )
 
 DEFAULT_MODALITY = "@default_class"  # BigARTM's name
@@ -109,10 +117,17 @@ class Corpus:
         rarest_first = np.argsort(-self.counts.sum(axis=0), kind="stable")[::-1]
         return dict(zip(self.vocabulary[rarest_first], rarest_first.tolist(), strict=True))
 
+    @cached_property
+    def modality_shares(self) -> pd.Series:
+        """Each modality's share of all counts, the largest first."""
+        totals = pd.Series(self.counts.sum(axis=0), dtype=float).groupby(self.modalities).sum()
+        return totals.sort_values(ascending=False, kind="stable") / max(totals.sum(), 1e-30)
+
     def with_counts(self, counts: sp.csr_array, item_ids: pd.Index) -> "Corpus":
         """Return other items, whose checked counts are in these words."""
         corpus = copy.copy(self)
         corpus.counts, corpus.item_ids = counts, item_ids
+        vars(corpus).pop("modality_shares", None)
         return corpus
 
     def as_one_text(self) -> "Corpus":
@@ -169,11 +184,15 @@ def count_like(items: Items, known: Corpus) -> Corpus:
         words = np.concatenate([items.vocabulary, own_rare.words])
         columns = known.words.get_indexer(items.words)
         columns = np.concatenate([columns, known.columns_of_text_words(own_rare.words)])
+        is_rare = columns < 0
+        # A modality that the model does without stays out altogether.
+        is_rare[: len(items.words)] &= pd.Index(items.modalities).isin(known.modality_shares.index)
     else:
         item_ids, texts = item_texts(items)
         counts, words = count_words(texts, known.tokenizer)
         columns = known.columns_of_text_words(words)
-    rare = _rare_words(counts, words, columns < 0, item_ids, known.stop_words)
+        is_rare = columns < 0
+    rare = _rare_words(counts, words, is_rare, item_ids, known.stop_words)
     counts = move_columns(counts, columns, len(known.words))
     if known.modality_weights:
         weights = pd.Series(known.modalities).map(known.modality_weights).to_numpy(np.float32)
@@ -182,6 +201,21 @@ def count_like(items: Items, known: Corpus) -> Corpus:
     corpus = known.with_counts(counts, item_ids)
     corpus.rare = rare
     return corpus
+
+
+def with_dropped_words(kept: Corpus, whole: Corpus) -> Corpus:
+    """Return `kept`, which has only some words of `whole`, knowing what the others are.
+
+    Those that were too common become stop words, and the rest are rare, as in later texts.
+    """
+    if len(kept.words) == len(whole.words):
+        return kept
+    is_too_common = entries_per_column(whole.counts) > entries_per_column(kept.counts).max()
+    is_too_common &= pd.Index(whole.modalities).isin(kept.modalities)
+    if is_too_common.any():
+        kept = copy.copy(kept)
+        kept.stop_words = [*listed_stop_words(kept.stop_words), *whole.vocabulary[is_too_common]]
+    return count_like(whole, kept)
 
 
 def _rare_words(

@@ -69,9 +69,14 @@ def choose_vocabulary(counts: sp.csr_array, words: np.ndarray, stop_words: StopW
 
 
 def is_stop_word(words: np.ndarray, stop_words: StopWords) -> np.ndarray:
-    listed = _stop_words_of(stop_words) if isinstance(stop_words, str) else stop_words
-    stopped = {_normal(word) for word in (() if listed is None else listed)}
+    stopped = {_normal(word) for word in listed_stop_words(stop_words)}
     return np.fromiter((_normal(str(word)) in stopped for word in words), bool, len(words))
+
+
+def listed_stop_words(stop_words: StopWords) -> Collection[str]:
+    if isinstance(stop_words, str):
+        return _stop_words_of(stop_words)
+    return () if stop_words is None else stop_words
 
 
 def is_chosen(stop_words: StopWords) -> bool:

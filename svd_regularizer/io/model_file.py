@@ -30,6 +30,7 @@ from svd_regularizer.models.model import TIME_ROWS, Model, Shared
 from svd_regularizer.models.paper.signal import PaperSVD
 from svd_regularizer.models.scorer import Scorer
 from svd_regularizer.models.signal import Signal
+from svd_regularizer.models.topic_setup import TopicSetup
 from svd_regularizer.models.weights import Weights
 
 FORMAT, VERSION = "svd-regularizer model", 3
@@ -100,6 +101,7 @@ def _model_tree(model: Model, archive: ArchiveWriter) -> dict[str, Any]:
         "phi": shared.phi,
         "inference_phi": shared.inference_phi,
         "inference_iterations": shared.inference_iterations,
+        "topic_setup": shared.topic_setup,
         "signals": {signal.name: signal for signal in scorer.signals},
         "list_weights": scorer.lists.weights,
         "like_weights": scorer.likes.weights,
@@ -127,6 +129,7 @@ def _model(tree: Any, archive: ArchiveReader, tokenizer: Tokenizer | None) -> Mo
         phi=archive.matrix(tree["phi"]),
         inference_phi=archive.matrix(tree["inference_phi"]),
         inference_iterations=int(tree["inference_iterations"]),
+        topic_setup=_value(tree["topic_setup"], TopicSetup, archive),
         scorer=scorer,
         history=_value(tree["history"], list[dict[str, float]], archive),
         columns=[(str(table), str(column), str(use)) for table, column, use in tree["columns"]],

@@ -21,13 +21,20 @@ def check_consistent(model: Model) -> Model:
             model.rare_words.nunique(),
             items["rare_counts"].shape[1],
         ],
-        "topics": [items["theta"].shape[1]],
+        "topics": [items["theta"].shape[1], items["doc_topic"].shape[1]],
         "ratings": [matrix.nnz for matrix in interactions],
     }
     sizes["items"] += [matrix.shape[1] for matrix in interactions]
     for phi in shared.phi, shared.inference_phi:
         sizes["words"].append(phi.shape[0])
         sizes["topics"].append(phi.shape[1])
+    setup = shared.topic_setup
+    if setup.has_own_names:
+        sizes["topics"].append(len(setup.names))
+    if setup.theta_shift is not None:
+        sizes["topics"].append(setup.theta_shift.size)
+    if setup.n_document_passes < 0:
+        raise ValueError("its number of passes over a document is negative")
     for name, found in sizes.items():
         if len(set(found)) > 1:
             raise ValueError(f"its arrays disagree on the number of {name}")

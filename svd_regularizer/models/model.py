@@ -1,6 +1,6 @@
 """Everything that a trained model consists of."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from svd_regularizer.data.rows import Matrix, Rows
 from svd_regularizer.data.schema import Schema
 from svd_regularizer.data.sparse import ratings_per_item
 from svd_regularizer.models.scorer import Scorer
+from svd_regularizer.models.topic_setup import TopicSetup
 
 # In these rows, NaN stands for "not known" and infinity for "not yet".
 TIME_ROWS = "published", "born"
@@ -32,6 +33,7 @@ class Shared:
     history: list[dict[str, float]]
     columns: list[Use]
     file_columns: dict[str, str] = field(default_factory=dict)  # the command line's `--column`
+    topic_setup: TopicSetup = field(default_factory=TopicSetup)
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,11 @@ class Model:
         ids = data.corpus.item_ids, data.user_ids, pd.Index(data.rare.words, dtype=object)
         return cls(shared, *ids, items, users, data.clock, np.zeros(0, np.uint64))
 
+    def with_topics(self, setup: TopicSetup, doc_topic: np.ndarray) -> "Model":
+        """Return it with the topic model's own `θ`, which it shows but does not score by."""
+        items = {**self.items, "doc_topic": np.ascontiguousarray(doc_topic)}
+        return replace(self, shared=replace(self.shared, topic_setup=setup), items=items)
+
 
 def first_rows(data: Dataset, theta: np.ndarray) -> tuple[dict[str, Matrix], dict[str, Matrix]]:
     """Return the rows of items and of users that every model has.
@@ -64,6 +71,7 @@ def first_rows(data: Dataset, theta: np.ndarray) -> tuple[dict[str, Matrix], dic
         "counts": data.corpus.counts,
         "rare_counts": data.rare.counts,
         "theta": theta,
+        "doc_topic": theta,  # until `with_topics` gives another
         **data.items,
     }
     items |= {"n_ratings": n_ratings, "n_fitted": n_ratings}

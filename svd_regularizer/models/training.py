@@ -14,6 +14,7 @@ from svd_regularizer.models.hybrid.method import HybridMethod
 from svd_regularizer.models.model import Model
 from svd_regularizer.models.paper.method import PaperMethod
 from svd_regularizer.models.settings import Settings, Tau
+from svd_regularizer.regularizers.problem import pose_problem
 from svd_regularizer.svd.pull import topic_mask
 
 
@@ -52,5 +53,10 @@ def start_method(
     if settings.method == "paper":
         sampled = isinstance(engine, GibbsEngine)
         return PaperMethod(data, n_topics, settings, sampled=sampled, is_pulled=is_pulled)
-    documents = engine.documents if isinstance(engine, EMEngine) else Documents(data.corpus.counts)
+    if isinstance(engine, EMEngine):
+        documents = engine.documents
+    else:  # the left-out topics are normalised within each modality too
+        documents = Documents(
+            data.corpus.counts, pose_problem(data.corpus, n_topics).regularization
+        )
     return HybridMethod(data, settings, documents, is_pulled)

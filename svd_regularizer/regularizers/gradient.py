@@ -79,7 +79,7 @@ class GradientRegularizer:
         return f"{type(self).__name__}(tau={self.tau!r})"
 
 
-def joint_multiplier(multipliers: Iterable[np.ndarray | None]) -> np.ndarray | None:
+def combine_multipliers(multipliers: Iterable[np.ndarray | None]) -> np.ndarray | None:
     """Return the multiplier of the regularizers' sum. Their pulls add up; multipliers do not."""
     given = [multiplier for multiplier in multipliers if multiplier is not None]
     if len(given) > 1:  # a regularizer that is switched off must not even change the rounding

@@ -12,6 +12,7 @@ from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.data.sparse import entries_per_column, scale_columns
 from svd_regularizer.data.tables import examples
 from svd_regularizer.engines.regularization import Regularization
+from svd_regularizer.regularizers.gradient import combine_multipliers
 from svd_regularizer.regularizers.stock import (
     DecorrelatePhi,
     SmoothSparsePhi,
@@ -79,8 +80,8 @@ def pose_problem(
 def joint_multiplier(
     regularizers: Sequence[OwnRegularizer], item_ids: Any, theta: np.ndarray, lengths: np.ndarray
 ) -> np.ndarray:
-    """Return the product of the regularizers' multipliers."""
-    product = np.ones(theta.shape, np.float32)
+    """Return the multiplier of the regularizers' sum."""
+    multipliers = []
     for regularizer in regularizers:
         multiplier = np.asarray(regularizer.multiplier(item_ids, theta, lengths), np.float32)
         name = type(regularizer).__name__
@@ -91,8 +92,9 @@ def joint_multiplier(
             )
         if not np.isfinite(multiplier).all():
             raise ValueError(f"{name}'s multiplier holds NaN or infinity. Return finite numbers.")
-        product *= multiplier
-    return product
+        multipliers.append(multiplier)
+    joint = combine_multipliers(multipliers)
+    return np.ones(theta.shape, np.float32) if joint is None else joint
 
 
 def _checked_topic_names(topic_names: Sequence[str] | None, n_topics: int) -> list[str]:

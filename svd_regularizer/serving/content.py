@@ -2,8 +2,9 @@
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
-from svd_regularizer.data.corpus import Corpus, move_columns
+from svd_regularizer.data.corpus import Corpus, Items, as_corpus, count_like, move_columns
 from svd_regularizer.data.ids import KnownIds, rows_of
 from svd_regularizer.data.rows import Matrix
 from svd_regularizer.data.sparse import used_columns
@@ -28,3 +29,30 @@ def read_content(
         "theta": infer_topics(counts, shared.inference_phi[words], shared.inference_iterations),
         **schema.item_columns.read(columns, texts.item_ids, schema.times),
     }
+
+
+def transform(shared: Shared, items: Items) -> np.ndarray:
+    """Return the topics of a table's texts, of a `Corpus` or of a matrix of counts."""
+    if sp.issparse(items):
+        items = _with_words(items, shared.vocabulary)
+    return topics_of(shared, count_like(items, shared.vocabulary).counts)
+
+
+def topics_of(shared: Shared, counts: sp.csr_array) -> np.ndarray:
+    """Return `θ` from the words alone, smoothed and sparsed as in training."""
+    setup, (words, counts) = shared.topic_setup, used_columns(counts)
+    phi = shared.phi[words]
+    return setup.refilled(setup.infer(counts, phi), counts, phi)
+
+
+def _with_words(counts: sp.sparray, known: Corpus) -> Corpus:
+    """A matrix has the model's words as columns, or those of the matrix that it was fitted on."""
+    if counts.shape[1] == len(known.words):
+        return Corpus(counts, known.vocabulary, modalities=known.modalities)
+    numbered = as_corpus(counts)
+    if not known.words.isin(numbered.words).all():
+        raise ValueError(
+            f"The matrix has {counts.shape[1]} columns, but the model has {len(known.words)} "
+            "words. Pass a Corpus, which names its words, or a table of texts."
+        )
+    return numbered

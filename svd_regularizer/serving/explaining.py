@@ -10,7 +10,7 @@ import pandas as pd
 from lda_baseline.runtime.threads import map_row_blocks
 from svd_regularizer.data.rows import Selection
 from svd_regularizer.serving.live import LiveModel
-from svd_regularizer.serving.names import topic_names, word_names
+from svd_regularizer.serving.names import topic_labels, topic_words, word_labels
 from svd_regularizer.serving.parts import split_scores
 from svd_regularizer.serving.top_k import best_columns
 
@@ -19,11 +19,27 @@ Row = tuple[str, Any, float]  # a kind, a name and a contribution
 
 
 def top_words(model: LiveModel, n: int) -> pd.DataFrame:
-    topic_word = model.shared.phi.T
-    topics, columns, ranks = best_columns(topic_word, n)
-    words = model.shared.vocabulary.vocabulary[columns]
-    table = pd.DataFrame({"topic": topics, "rank": ranks, "word": words})
-    return table.assign(probability=topic_word[topics, columns].astype(float))
+    """Each modality is a distribution of its own, so each has its own `n` words."""
+    vocabulary, tables = model.shared.vocabulary, []
+    modalities = vocabulary.modality_shares.index
+    for modality in modalities:
+        own = np.flatnonzero(vocabulary.modalities == modality)
+        topic_word = model.shared.phi[own].T
+        topics, columns, ranks = best_columns(topic_word, n)
+        words = vocabulary.vocabulary[own[columns]]
+        table = pd.DataFrame({"topic": topics, "modality": modality, "rank": ranks, "word": words})
+        tables.append(table.assign(probability=topic_word[topics, columns].astype(float)))
+    table = pd.concat(tables).sort_values("topic", kind="stable", ignore_index=True)
+    if len(modalities) == 1:
+        del table["modality"]
+    return _with_topic_names(model, table)
+
+
+def _with_topic_names(model: LiveModel, table: pd.DataFrame) -> pd.DataFrame:
+    setup = model.shared.topic_setup
+    if setup.has_own_names:
+        table.insert(1, "topic_name", [setup.names[topic] for topic in table["topic"]])
+    return table
 
 
 def explain(model: LiveModel, user: int, item: int, n: int) -> pd.DataFrame:
@@ -40,7 +56,7 @@ def explain(model: LiveModel, user: int, item: int, n: int) -> pd.DataFrame:
     # A topic that the item lacks moves its score too, but makes a poor reason.
     theta = Selection(model.items, np.array([item]))["theta"][0]
     is_in_item = theta > model.usual_items["theta"].mean(axis=0)
-    likes, topics = parts.by_rating[0] * is_like, partial(topic_names, model)
+    likes, topics = parts.by_rating[0] * is_like, partial(topic_labels, model)
     like_rows, other_likes = _largest("past like", likes, rated_ids, n)
     most = max(parts.popularity[0], likes.max(initial=0))
     topic_rows, other_likes = _by_topic(model, query.history.partners["theta"], other_likes, most)
@@ -48,7 +64,7 @@ def explain(model: LiveModel, user: int, item: int, n: int) -> pd.DataFrame:
     groups: list[tuple[str, np.ndarray, Names, Any]] = [
         ("past dislike", parts.by_rating[0] * ~is_like, rated_ids, True),
         ("topic", by_column("topic"), topics, is_in_item),
-        ("word", by_column("word"), partial(word_names, model), True),
+        ("word", by_column("word"), partial(word_labels, model), True),
         ("attribute", by_column("attribute"), model.shared.schema.item_columns.level_names, True),
     ]
     for kind, values, names_of, can_be_named in groups:
@@ -85,7 +101,7 @@ def _by_topic(
     totals = np.bincount(topics, likes, n_topics)
     gains = np.sort(totals[totals > 0])[::-1]
     n_named = int((likes.sum() - gains.cumsum() + gains > most_left).sum())
-    names = partial(topic_names, model)
+    names = partial(topic_labels, model)
     rows, others = _largest("likes on a topic", totals, names, n_named, totals > 0)
     return rows, likes * (others == totals)[topics]
 
@@ -105,5 +121,6 @@ def topic_tastes(model: LiveModel, user: int) -> pd.DataFrame:
     theta = model.kept_item_rows["theta"]
     taste = ((scores - scores.mean()) @ theta / theta.sum(axis=0).clip(1)).astype(float)
     topics = np.arange(len(taste))
-    table = pd.DataFrame({"topic": topics, "words": topic_names(model, topics), "taste": taste})
+    table = pd.DataFrame({"topic": topics, "words": topic_words(model, topics), "taste": taste})
+    table = _with_topic_names(model, table)
     return table.sort_values("taste", ascending=False, kind="stable", ignore_index=True)

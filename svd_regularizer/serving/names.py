@@ -10,10 +10,32 @@ from svd_regularizer.serving.top_k import best_columns
 _WORDS_FOR_A_TOPIC, _WORDS_FOR_AN_ITEM = 4, 3
 
 
-def topic_names(model: LiveModel, topics: np.ndarray) -> list[str]:
-    rows, columns, _ = best_columns(model.shared.phi.T[topics], _WORDS_FOR_A_TOPIC)
-    words = model.shared.vocabulary.vocabulary[columns]
+def topic_labels(model: LiveModel, topics: np.ndarray) -> list[str]:
+    """Return each topic's first words, after its name if the user gave it one."""
+    setup, words = model.shared.topic_setup, topic_words(model, topics)
+    if not setup.has_own_names:
+        return words
+    return [f"{setup.names[topic]}: {first}" for topic, first in zip(topics, words, strict=True)]
+
+
+def topic_words(model: LiveModel, topics: np.ndarray) -> list[str]:
+    vocabulary, topic_word = model.shared.vocabulary, model.shared.phi.T[topics]
+    if len(shares := vocabulary.modality_shares) > 1:
+        # A topic sums to one in each modality, which would put the smallest one's words first.
+        topic_word = topic_word * shares[vocabulary.modalities].to_numpy()
+    rows, columns, _ = best_columns(topic_word, _WORDS_FOR_A_TOPIC)
+    words = word_labels(model, columns)
     return [", ".join(words[rows == row]) for row in range(len(topics))]
+
+
+def word_labels(model: LiveModel, columns: np.ndarray) -> np.ndarray:
+    """Return `word_names`, each with its modality unless that is the main one."""
+    vocabulary, labels = model.shared.vocabulary, word_names(model, columns)
+    modalities = vocabulary.modalities.take(columns, mode="clip")
+    is_marked = modalities != vocabulary.modality_shares.idxmax()
+    is_marked &= columns < len(vocabulary.words)
+    labels[is_marked] += " (" + modalities[is_marked] + ")"
+    return labels
 
 
 def word_names(model: LiveModel, columns: np.ndarray) -> np.ndarray:

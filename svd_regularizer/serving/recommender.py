@@ -20,7 +20,7 @@ from svd_regularizer.data.users import parse_users
 from svd_regularizer.io.atomic import turn_to_write
 from svd_regularizer.io.model_file import read_model, write_model
 from svd_regularizer.models.model import Model
-from svd_regularizer.serving import explaining, searching, vectors
+from svd_regularizer.serving import content, explaining, searching, vectors
 from svd_regularizer.serving.choosing import among_rows, at_time, listed_users, read_choice
 from svd_regularizer.serving.likeness import similarities
 from svd_regularizer.serving.listing import log_odds
@@ -71,8 +71,8 @@ class Serving:
 
     @property
     def doc_topic_(self) -> np.ndarray:
-        """θ, items × topics."""
-        return self._model.kept_item_rows["theta"]
+        """θ, items × topics: that of the last pass, and `transform`'s for an added item."""
+        return self._model.kept_item_rows["doc_topic"]
 
     @property
     def topic_word_(self) -> np.ndarray:
@@ -89,6 +89,11 @@ class Serving:
     def columns_(self) -> pd.DataFrame:
         """What the fit made of each column: `table`, `column` and `use`."""
         return pd.DataFrame(list(self._model.shared.columns), columns=["table", "column", "use"])
+
+    def transform(self, items: Items) -> np.ndarray:
+        """Return θ, items × topics, from the words alone. Nothing is stored."""
+        with using_threads(self.n_threads):
+            return content.transform(self._model.shared, items)
 
     def predict_proba(self, user_ids: Any, item_ids: Any) -> np.ndarray:
         """Return P(like) for each pair. A single user or item is paired with all of the others."""

@@ -18,7 +18,7 @@ from svd_regularizer.data.tables import examples
 from svd_regularizer.models.model import check_finite
 from svd_regularizer.models.scorer import needs_refit
 from svd_regularizer.models.signal import Change
-from svd_regularizer.serving.content import read_content
+from svd_regularizer.serving.content import read_content, topics_of
 from svd_regularizer.serving.grown_ids import with_ids
 from svd_regularizer.serving.live import LiveModel
 from svd_regularizer.serving.lookup import fingerprints, items_of
@@ -46,6 +46,7 @@ def with_items(
     words = pd.Index(texts.rare.words, dtype=object)
     rare_words = with_ids(model.rare_words, words[rows_of(model.rare_words, words) < 0])
     content = read_content(model.shared, rare_words, texts, columns)
+    content["doc_topic"] = topics_of(model.shared, texts.counts)
 
     was_known = (rows < n_known) & ~before["is_removed"]
     dated = model.clock.position_of(content["published"])

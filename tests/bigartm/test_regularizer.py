@@ -211,7 +211,7 @@ def test_misuse_is_refused(demo, new_model, new_svd, batches, tmp_path):
     svd = new_svd()
     with pytest.raises(RuntimeError, match="has not been trained"):
         svd.recommender()
-    with pytest.raises(AttributeError, match="Only tau can be set"):
+    with pytest.raises(AttributeError, match="Only tau and topic_names can be set"):
         svd.doc_titles = ["article-0"]
     new_model(svd)
     with pytest.raises(ValueError, match="already belongs to another model"):

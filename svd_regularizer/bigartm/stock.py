@@ -29,8 +29,15 @@ def as_native(
 ) -> list[Any]:
     """Return BigARTM's own for each stock regularizer among these. `modalities` has each word's."""
     names = list(dict.fromkeys(modalities))
-    stock = [one for one in regularizers if isinstance(one, StockRegularizer)]
-    return [_as_native(regularizer, topic_names, names) for regularizer in stock]
+    native = []
+    for regularizer in regularizers:
+        if isinstance(regularizer, PhiRegularizer) and regularizer.modalities is not None:
+            # In the modalities that it skips, BigARTM 0.9.2 adds its τ times the values of the
+            # regularizer before it. One with τ = 0 that covers every cell wipes those.
+            native.append(artm.SmoothSparsePhiRegularizer(tau=0))
+        if isinstance(regularizer, StockRegularizer):
+            native.append(_as_native(regularizer, topic_names, names))
+    return native
 
 
 def _as_native(regularizer: StockRegularizer, topic_names: list[str], modalities: list[str]) -> Any:

@@ -274,7 +274,9 @@ class SVDARTM(TopicRecommender):
 
     def _first_phi(self, counts: sp.csr_array, regularization: Regularization | None) -> np.ndarray:
         phi = random_phi(counts.shape[1], self.n_topics, self.random_state)
-        return phi if regularization is None else regularization.normalised(phi)
+        if regularization is not None and len(regularization.words_per_modality) > 1:
+            return regularization.normalised(phi)
+        return phi
 
 
 class SVDLDA(TopicRecommender):

@@ -24,8 +24,8 @@ def topic_words(model: LiveModel, topics: np.ndarray) -> list[str]:
         # A topic sums to one in each modality, which would put the smallest one's words first.
         topic_word = topic_word * shares[vocabulary.modalities].to_numpy()
     rows, columns, _ = best_columns(topic_word, _WORDS_FOR_A_TOPIC)
-    words = word_labels(model, columns)
-    return [", ".join(words[rows == row]) for row in range(len(topics))]
+    words, is_used = word_labels(model, columns), topic_word[rows, columns] > 0
+    return [", ".join(words[is_used & (rows == row)]) for row in range(len(topics))]
 
 
 def word_labels(model: LiveModel, columns: np.ndarray) -> np.ndarray:

@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from svd_regularizer.comparison.run import compare
     from svd_regularizer.data.corpus import Corpus
     from svd_regularizer.data.demo import demo_data
-    from svd_regularizer.engines.plsa import PLSA
     from svd_regularizer.estimators import SVDARTM, SVDLDA
+    from svd_regularizer.io.batch_format import append_batches
     from svd_regularizer.io.files import read_items, read_ratings, read_users
     from svd_regularizer.plots import plot_history, plot_tastes
     from svd_regularizer.regularizers.stock import (
@@ -19,9 +19,11 @@ if TYPE_CHECKING:
         SmoothSparseTheta,
     )
     from svd_regularizer.serving.recommender import Recommender, load
+    from svd_regularizer.topic_model.estimator import ARTM, PLSA
 
 # The names that need BigARTM are left out, so that `import *` works without it.
 __all__ = [
+    "ARTM",
     "PLSA",
     "SVDARTM",
     "SVDLDA",
@@ -30,6 +32,7 @@ __all__ = [
     "Recommender",
     "SmoothSparsePhi",
     "SmoothSparseTheta",
+    "append_batches",
     "compare",
     "demo_data",
     "load",
@@ -42,7 +45,8 @@ __all__ = [
 
 # Loaded on first use: BigARTM may be missing, and Numba and scikit-learn are slow to import.
 _MODULES = {
-    "PLSA": "engines.plsa",
+    "ARTM": "topic_model.estimator",
+    "PLSA": "topic_model.estimator",
     "SVDARTM": "estimators",
     "SVDLDA": "estimators",
     "Corpus": "data.corpus",
@@ -51,6 +55,7 @@ _MODULES = {
     "SVDRegularizer": "bigartm.regularizer",
     "SmoothSparsePhi": "regularizers.stock",
     "SmoothSparseTheta": "regularizers.stock",
+    "append_batches": "io.batch_format",
     "compare": "comparison.run",
     "demo_data": "data.demo",
     "load": "serving.recommender",

@@ -8,7 +8,7 @@ import svd_regularizer
 
 ROOT = Path(svd_regularizer.__file__).parent
 LAYERS = ["limits", "data", "svd", "engines", "regularizers", "models", "io", "serving", "plots"]
-LAYERS += ["bigartm", "estimators", "comparison", "cli"]
+LAYERS += ["topic_model", "bigartm", "estimators", "comparison", "cli"]
 
 
 def imports():

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from lda_baseline.runtime.simd import as_rows, empty_rows
-from lda_baseline.runtime.threads import run_over_rows
+from lda_baseline.runtime.threads import map_tasks, run_over_rows
 from svd_regularizer.engines import em_kernels
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em_kernels import (
@@ -24,6 +24,7 @@ N_DOCUMENT_PASSES = 10  # BigARTM's default
 # The M step reads rows of θ in no order, so it takes as many documents as a last-level cache holds.
 _FLOATS_PER_SHARD = 2**22
 _ENTRIES_PER_ROW = 3  # what a sparse row costs by itself, when work is shared out
+_ENTRIES_PER_SUM = 2**16  # few enough for the cache, and for a sum in float32
 
 
 class _Rows(NamedTuple):
@@ -60,13 +61,22 @@ class Documents:
         self._shard_size, self._shards = 0, list[_Rows]()
 
     def infer(
-        self, phi: np.ndarray, multiplier: np.ndarray | None, n_iterations: int, theta: np.ndarray
+        self,
+        phi: np.ndarray,
+        multiplier: np.ndarray | None,
+        n_iterations: int,
+        theta: np.ndarray,
+        n_doubled: int = 0,
     ) -> None:
-        """Fill `theta`, from `empty_rows`, iterating `norm⁺(n_ta · multiplier + shift)`."""
+        """Fill `theta`, from `empty_rows`, iterating `norm⁺(n_ta · multiplier + shift)`.
+
+        With no multiplier or shift, the first `n_doubled` iterations may each go twice as far.
+        """
         nothing = theta[:0]
         as_it_is = LeftOut(nothing, nothing, np.float32(0), nothing, np.empty(0, np.uint32))
         shift = self.regularization.theta_shift if self.regularization else None
-        self._infer(phi, self._step(phi.shape[1], multiplier, shift), n_iterations, as_it_is, theta)
+        step = self._step(phi.shape[1], multiplier, shift)._replace(n_doubled=n_doubled)
+        self._infer(phi, step, n_iterations, as_it_is, theta)
 
     def maximise(self, topics: Topics, next_phi: np.ndarray) -> None:
         """Fill `next_phi`, from `empty_rows`, with an M step from `topics`."""
@@ -99,10 +109,9 @@ class Documents:
         elif multiplier.shape != (self.n_documents, n_topics):
             raise ValueError(f"multiplier must be documents × topics; got {multiplier.shape}.")
         uniform, zeros = np.full((1, n_topics), 1 / n_topics), np.zeros((1, n_topics))
-        if shift is None:
-            return Step(*map(as_rows, (uniform, multiplier, zeros, uniform)))
         # As in BigARTM, a document that sparsing empties has no say in φ.
-        return Step(*map(as_rows, (uniform, multiplier, shift.reshape(1, n_topics), zeros)))
+        added, if_emptied = (zeros, uniform) if shift is None else (shift.reshape(1, -1), zeros)
+        return Step(as_rows(uniform), as_rows(multiplier), as_rows(added), as_rows(if_emptied), 0)
 
     def _infer(
         self, phi: np.ndarray, step: Step, n_iterations: int, left_out: LeftOut, theta: np.ndarray
@@ -123,29 +132,68 @@ class Documents:
 
     def count_words(self, topics: Topics, counts: np.ndarray) -> np.ndarray:
         """Fill `counts` with `n_wt`, and return `n_t`. Both have padding."""
+        return self._count_words(topics, counts, None)[0]
+
+    def count_and_score(
+        self, topics: Topics, counts: np.ndarray, fallback: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        """As `count_words`, and also return the log-likelihood of `topics`.
+
+        A word that they give no chance in a document has its probability in `fallback` instead.
+        """
+        return self._count_words(topics, counts, fallback)
+
+    def _count_words(
+        self, topics: Topics, counts: np.ndarray, fallback: np.ndarray | None
+    ) -> tuple[np.ndarray, float]:
         (theta, phi), width = map(as_rows, topics), counts.shape[1]
         # Subtotals over fixed runs of words add up alike however the words are shared out.
         runs = np.r_[0 : self.n_words : WORDS_PER_SUBTOTAL, self.n_words]
         totals = np.zeros((len(runs) - 1, width), np.float32)
 
-        def count_some(start: int, stop: int, _: np.ndarray, first: int, rows: _Rows) -> None:
+        def count_some(
+            start: int, stop: int, _: np.ndarray, first: int, rows: _Rows, ratios: np.ndarray
+        ) -> None:
             span, group = runs[[start, stop]].astype(Index), Group.for_rows(rows.longest, width)
             em_kernels.count_words(
-                *span, group, *rows.arrays, theta[first:], phi, first == 0, counts, totals
+                *span, group, *rows.arrays, theta[first:], phi, first == 0, counts, totals, ratios
             )
 
+        log_likelihood = 0.0
         for first, rows in self._by_word(width):
-            run_over_rows(count_some, rows.work[runs], first, rows)
-        return totals.sum(axis=0, dtype=np.float64)
+            ratios = np.empty(0 if fallback is None else len(rows.arrays[2]), np.float32)
+            run_over_rows(count_some, rows.work[runs], first, rows, ratios)
+            if fallback is not None:
+                log_likelihood += _log_likelihood(rows, ratios, fallback)
+        return totals.sum(axis=0, dtype=np.float64), log_likelihood
 
     def _by_word(self, width: int) -> list[tuple[int, _Rows]]:
         """Return each shard's first document and its transposed counts."""
         size = _FLOATS_PER_SHARD // width
         starts = range(0, max(self.n_documents, 1), size)
         if size != self._shard_size:
-            self._shards = [_Rows.of(self._counts[a : a + size].tocsc()) for a in starts]
+            counts = self._counts
+            shards = (counts[a : a + size] for a in starts) if len(starts) > 1 else [counts]
+            self._shards = [_Rows.of(shard.tocsc()) for shard in shards]
             self._shard_size = size
         return list(zip(starts, self._shards, strict=True))
+
+
+def _log_likelihood(by_word: _Rows, ratios: np.ndarray, fallback: np.ndarray) -> float:
+    """Return `Σ n_aw log p(w|a)`, from each entry's `n_aw / p(w|a)`."""
+    indptr, _, counts = by_word.arrays
+
+    def add_up(start: int) -> float:
+        entries = slice(start, start + _ENTRIES_PER_SUM)
+        is_lost = ratios[entries] == 0
+        with np.errstate(divide="ignore", invalid="ignore"):
+            chances = counts[entries] / ratios[entries]
+        if is_lost.any():
+            lost = np.flatnonzero(is_lost)
+            chances[lost] = fallback[indptr.view(np.int64).searchsorted(start + lost, "right") - 1]
+        return float(np.einsum("e,e->", counts[entries], np.log(chances, out=chances)))
+
+    return sum(map_tasks(add_up, range(0, len(counts), _ENTRIES_PER_SUM)))
 
 
 class EMEngine:

@@ -90,6 +90,7 @@ class Step(NamedTuple):
     multiplier: np.ndarray  # a row for each document, or one row for all
     shift: np.ndarray
     if_emptied: np.ndarray  # the θ of a document that has words, but is left with no topic
+    n_doubled: int  # how many of the first iterations go twice as far, with no multiplier or shift
 
 
 def room_for_own_phi(longest: int, width: int) -> np.ndarray:
@@ -250,6 +251,23 @@ def _update_mixes(group: Group, n_cells: Index) -> None:
 
 
 @inlined
+def _update_mixes_twice(group: Group, n_cells: Index, width: Index) -> None:
+    """Apply each topic's factor twice, which costs one sweep and does nearly the work of two."""
+    for mix in range(START, n_cells, width):
+        mass = splat(ZERO)
+        for t in range(mix, mix + width, VECTOR):
+            factor = multiply(load(group.sums, t), load(group.scales, t))
+            shares = multiply(multiply(load(group.mixes, t), factor), factor)
+            store(group.mixes, t, shares)
+            store(group.sums, t, splat(ZERO))
+            mass = add(shares, mass)
+        scale = splat(UNIT / max(total(mass), NEGLIGIBLE))
+        for t in range(mix, mix + width, VECTOR):
+            shares = multiply(load(group.mixes, t), scale)
+            store(group.mixes, t, zero_below(shares, splat(NEGLIGIBLE)))
+
+
+@inlined
 def _finish_document(
     group: Group, mix: Index, has_words: bool, step: Step, theta: np.ndarray, row: Index
 ) -> None:
@@ -300,11 +318,27 @@ def infer_documents(
                 _sweep_from_cache(group, size, dense, iteration % 2 == 1)
             else:
                 _sweep_from_memory(group, size, dense)
-            _update_mixes(group, n_cells)
+            if iteration < step.n_doubled:
+                _update_mixes_twice(group, n_cells, width)
+            else:
+                _update_mixes(group, n_cells)
         for a in range(start, after):
             has_words = indptr[a + ONE] > indptr[a]
             _finish_document(group, (a - start) * width, has_words, step, theta, a)
         start = after
+
+
+@inlined
+def _copy_ratios(
+    group: Group, indptr: np.ndarray, start: Index, stop: Index, ratios: np.ndarray
+) -> None:
+    """Copy a group's ratios out, without each row's padding."""
+    j = START
+    for row in range(start, stop):
+        first, size = indptr[row], indptr[row + ONE] - indptr[row]
+        for k in range(size):
+            ratios[first + k] = group.ratios[j + k]
+        j += (size + THREE) // BLOCK * BLOCK
 
 
 @jit
@@ -320,8 +354,12 @@ def count_words(
     is_first: bool,
     word_topic_counts: np.ndarray,
     subtotals: np.ndarray,
+    ratios: np.ndarray,
 ) -> None:
-    """Add these documents to `n_wt`, or if `is_first` set it, for words `start` to `stop`."""
+    """Add these documents to `n_wt`, or if `is_first` set it, for words `start` to `stop`.
+
+    Unless `ratios` is empty, it gets each entry's `n_aw / p(w|a)`, or 0 where `p` is 0.
+    """
     width, zero = Index(phi.shape[1]), splat(ZERO)
     while start < stop:
         after, size = _fill_group(group, indptr, documents, counts, start, stop, _ENTRIES_PER_GROUP)
@@ -329,6 +367,8 @@ def count_words(
             store(group.mixes, t, load(phi, start * width + t))
             store(group.sums, t, zero)
         _sweep_from_memory(group, size, theta)
+        if len(ratios):
+            _copy_ratios(group, indptr, start, after, ratios)
         for w in range(start, after):
             mix, subtotal = (w - start) * width, w // Index(WORDS_PER_SUBTOTAL) * width
             for t in range(START, width, VECTOR):

@@ -5,6 +5,7 @@ import numpy as np
 from lda_baseline.runtime.compiled import jit
 from lda_baseline.runtime.simd import (
     add,
+    divide,
     load,
     multiply,
     multiply_add,
@@ -59,3 +60,25 @@ def scale_columns(
         for t in range(START, width, VECTOR):
             share = multiply(add(load(matrix, row + t), splat(smoothing)), load(scales, own + t))
             store(matrix, row + t, zero_below(share, splat(NEGLIGIBLE)))
+
+
+@jit
+def step_twice(counts: np.ndarray, phi: np.ndarray, scales: np.ndarray, totals: np.ndarray) -> None:
+    """Multiply `counts` by `counts · scales / phi`, the factor by which EM would change `phi`.
+
+    Each word keeps its total, which EM gets right at once. Each row is added to `totals`.
+    """
+    width = Index(counts.shape[1])
+    for row in range(START, Index(counts.size), width):
+        before = after = splat(ZERO)
+        for t in range(START, width, VECTOR):
+            count, old = load(counts, row + t), add(load(phi, row + t), splat(NEGLIGIBLE))
+            new = zero_below(multiply(count, load(scales, t)), splat(NEGLIGIBLE))
+            further = multiply(count, divide(new, old))
+            store(counts, row + t, further)
+            before, after = add(count, before), add(further, after)
+        back = splat(total(before) / max(total(after), NEGLIGIBLE))
+        for t in range(START, width, VECTOR):
+            count = multiply(load(counts, row + t), back)
+            store(counts, row + t, count)
+            store(totals, t, add(load(totals, t), count))

@@ -1,21 +1,133 @@
 """BigARTM's `Batch` messages, to and from a corpus, without BigARTM."""
 
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from svd_regularizer.data.corpus import DEFAULT_MODALITY, Corpus, move_columns
+from lda_baseline.runtime.checks import check_has_words, check_positive_integers
+from svd_regularizer.data.corpus import DEFAULT_MODALITY, Corpus, Items, as_corpus, move_columns
+from svd_regularizer.data.sparse import csr, rows_of_entries
 from svd_regularizer.data.tables import examples, id_strings
-from svd_regularizer.io import wire
-from svd_regularizer.io.wire import BYTES, FIXED32, VARINT, Fields
+from svd_regularizer.io import batch_kernels, wire
+from svd_regularizer.io.batch_kernels import (
+    BATCH_ID,
+    CLASS_ID,
+    ITEM,
+    ITEM_ID,
+    TITLE,
+    TOKEN,
+    TOKEN_ID,
+    TOKEN_WEIGHT,
+)
+from svd_regularizer.io.wire import VARINT
 
-# Field numbers in BigARTM's messages.proto.
-_TOKEN, _CLASS_ID, _ITEM, _BATCH_ID = 1, 2, 3, 5
-_ITEM_ID, _OLD_LAYOUT, _TITLE, _TOKEN_ID, _TOKEN_WEIGHT = 1, 2, 3, 4, 5
+BATCH_SIZE = 1000  # BigARTM's default
+
+_FAULTS = {
+    batch_kernels.BROKEN: wire.NOT_A_MESSAGE,
+    batch_kernels.OTHER_LAYOUT: "its documents have a layout that BigARTM 0.9 does not write",
+    batch_kernels.MISMATCHED: "its tokens, classes and weights do not match",
+}
+_ODD = np.uint64(0x9E3779B97F4A7C15)  # so that swapping a word and its modality changes the key
+
+
+class Batch:
+    """A checked batch. `counts` is documents × its own tokens, and may repeat an entry.
+
+    Strings are slow to make, so they are made only when asked for.
+    """
+
+    def __init__(self, name: str, encoded: bytes) -> None:
+        self.name, self._encoded = name, encoded
+        if len(encoded) >= 2**31:
+            raise self._unreadable("it is larger than a Protocol Buffers message can be")
+        found = batch_kernels.Contents.for_size(len(encoded))
+        fault, n_tokens, n_classes, n_items, self._has_id = batch_kernels.read_batch(
+            np.frombuffer(encoded, np.uint8), found
+        )
+        if fault:
+            raise self._unreadable(_FAULTS[fault])
+        indptr = found.indptr[: n_items + 1]
+        token_ids = found.token_ids[: indptr[-1]]
+        weights = found.weight_bits[: indptr[-1]].view(np.float32)
+        are_ids_known = token_ids.min(initial=0) >= 0 and token_ids.max(initial=-1) < n_tokens
+        if n_classes not in (0, n_tokens) or not are_ids_known:
+            raise self._unreadable(_FAULTS[batch_kernels.MISMATCHED])
+        if not 0 <= weights.min(initial=0) <= weights.max(initial=0) < np.inf:
+            raise self._unreadable("a word's weight is negative, infinite or NaN")
+        self.counts = csr(weights, token_ids, indptr, (n_items, n_tokens))
+        self._tokens, self._classes = found.token_spans[:n_tokens], found.class_spans[:n_classes]
+        self._titles, self._numbers = found.title_spans[:n_items], found.numbers[:n_items]
+
+    @classmethod
+    def read(cls, path: str | Path) -> "Batch":
+        batch = cls(str(path), Path(path).read_bytes())
+        if not batch._has_id:  # it follows the documents, so a file cut between two has none
+            raise batch._unreadable("it has no id, so it is empty or cut short")
+        return batch
+
+    def words(self, tokens: np.ndarray | slice = slice(None)) -> list[tuple[str, str]]:
+        """Return the modality and the word of some tokens."""
+        words = self._strings(self._tokens[tokens])
+        if not len(self._classes):
+            return [(DEFAULT_MODALITY, word) for word in words]
+        return list(zip(self._strings(self._classes[tokens]), words, strict=True))
+
+    def word_keys(self) -> np.ndarray:
+        """Return each token's key, as `word_keys` gives it."""
+        has_classes = len(self._classes) > 0
+        classes = (
+            _hash(self._encoded, self._classes) if has_classes else _hash_all([DEFAULT_MODALITY])
+        )
+        return classes * _ODD + _hash(self._encoded, self._tokens)
+
+    def titles(self) -> list[str]:
+        """BigARTM gives a document with no title its number as one."""
+        titles = self._strings(self._titles)
+        for row in np.flatnonzero(self._titles[:, 0] < 0):
+            titles[row] = str(self._numbers[row])
+        return titles
+
+    def _strings(self, spans: np.ndarray) -> list[str]:
+        try:
+            return [self._encoded[start:stop].decode() for start, stop in spans.tolist()]
+        except UnicodeDecodeError as error:
+            raise self._unreadable("a word or a title is not UTF-8") from error
+
+    def _unreadable(self, cause: str) -> ValueError:
+        return ValueError(
+            f"{self.name} is not a BigARTM batch that can be read: {cause}. "
+            "Write it again, or remove it."
+        )
+
+
+def word_keys(modalities: Iterable[str], words: Iterable[str]) -> np.ndarray:
+    """Return a 64-bit hash of each word with its modality, to match words without strings.
+
+    Among a million words, two share a key about once in 37 million vocabularies.
+    """
+    return _hash_all(modalities) * _ODD + _hash_all(words)
+
+
+def _hash_all(strings: Iterable[str]) -> np.ndarray:
+    encoded = [string.encode() for string in strings]
+    ends = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    return _hash(b"".join(encoded), np.column_stack([ends[:-1], ends[1:]]))
+
+
+def _hash(encoded: bytes, spans: np.ndarray) -> np.ndarray:
+    hashes = np.empty(len(spans), np.uint64)
+    batch_kernels.hash_spans(np.frombuffer(encoded, np.uint8), spans, hashes)
+    return hashes
+
+
+def batch_files(folder: str | Path) -> list[Path]:
+    """Return a folder's batches, in the order in which their documents count."""
+    return sorted(Path(folder).glob("*.batch"))
 
 
 def check_titles(titles: pd.Index) -> None:
@@ -33,20 +145,20 @@ def encode_batches(corpus: Corpus, batch_size: int) -> Iterator[tuple[str, bytes
     """Yield each batch's id and bytes. The ids ascend, so BigARTM's θ keeps the corpus's order."""
     titles = id_strings(corpus.item_ids)
     check_titles(titles)
-    tokens = np.array(wire.string_fields(_TOKEN, corpus.vocabulary), dtype=object)
-    classes = np.array(wire.string_fields(_CLASS_ID, corpus.modalities), dtype=object)
-    first_id, id_key = uuid.uuid4().int >> 32 << 32, wire.key(_ITEM_ID, VARINT)
+    tokens = np.array(wire.string_fields(TOKEN, corpus.vocabulary), dtype=object)
+    classes = np.array(wire.string_fields(CLASS_ID, corpus.modalities), dtype=object)
+    first_id, id_key = uuid.uuid4().int >> 32 << 32, wire.key(ITEM_ID, VARINT)
     for number, start in enumerate(range(0, len(corpus), batch_size)):
         counts = corpus.counts[start : start + batch_size]
         is_used = np.bincount(counts.indices, minlength=1) > 0
         is_used[0] = True  # BigARTM refuses a batch with no tokens
         used, local = np.flatnonzero(is_used), np.cumsum(is_used, dtype=np.int32) - 1
-        token_ids, offsets = wire.integer_fields(_TOKEN_ID, local[counts.indices])
-        weights = wire.float_fields(_TOKEN_WEIGHT, counts.data)
+        token_ids, offsets = wire.integer_fields(TOKEN_ID, local[counts.indices])
+        weights = wire.float_fields(TOKEN_WEIGHT, counts.data)
         id_ends, weight_ends = offsets[counts.indptr].tolist(), (5 * counts.indptr).tolist()
         items = [
             wire.bytes_field(
-                _ITEM,
+                ITEM,
                 id_key
                 + wire.varint(start + row)
                 + title
@@ -54,33 +166,49 @@ def encode_batches(corpus: Corpus, batch_size: int) -> Iterator[tuple[str, bytes
                 + weights[weight_ends[row] : weight_ends[row + 1]],
             )
             for row, title in enumerate(
-                wire.string_fields(_TITLE, titles[start : start + batch_size].tolist())
+                wire.string_fields(TITLE, titles[start : start + batch_size].tolist())
             )
         ]
         batch_id = str(uuid.UUID(int=first_id + number))
-        parts = [*tokens[used], *classes[used], *items, *wire.string_fields(_BATCH_ID, [batch_id])]
+        parts = [*tokens[used], *classes[used], *items, *wire.string_fields(BATCH_ID, [batch_id])]
         yield batch_id, b"".join(parts)
+
+
+def append_batches(items: Items, folder: str | Path, batch_size: int = BATCH_SIZE) -> None:
+    """Add items to a folder of batches, which is made if need be. It does not need BigARTM.
+
+    Call it for one piece after another, to write a collection that is larger than memory.
+    """
+    check_positive_integers(batch_size=batch_size)
+    folder, corpus = Path(folder), as_corpus(items)
+    check_has_words(corpus.counts)
+    folder.mkdir(parents=True, exist_ok=True)
+    numbers = [int(path.stem) for path in batch_files(folder) if path.stem.isdecimal()]
+    first = max(numbers, default=-1) + 1
+    for number, (_, batch) in enumerate(encode_batches(corpus, batch_size), first):
+        with (folder / f"{number:08}.batch").open("xb") as file:
+            file.write(batch)
 
 
 def read_batches(paths: Iterable[str | Path]) -> Corpus:
     """Return the documents of batch files, with their titles as ids."""
-    return decode_batches((str(path), Path(path).read_bytes()) for path in paths)
+    return _as_one_corpus(map(Batch.read, paths))
 
 
 def decode_batches(named_batches: Iterable[tuple[str, bytes]]) -> Corpus:
+    return _as_one_corpus(Batch(name, encoded) for name, encoded in named_batches)
+
+
+def _as_one_corpus(batches: Iterable[Batch]) -> Corpus:
     column_of: dict[tuple[str, str], int] = {}
     titles: list[str] = []
     rows, columns, weights = [], [], []
-    for name, batch in named_batches:
-        try:
-            words, batch_titles, row, token, weight = _decode(batch)
-        except ValueError as error:
-            raise ValueError(f"{name} is not a BigARTM batch that can be read: {error}.") from error
-        column = [column_of.setdefault(word, len(column_of)) for word in words]
-        rows.append((row + len(titles)).astype(np.int32))
-        columns.append(np.array(column, np.int32)[token])
-        weights.append(weight)
-        titles += batch_titles
+    for batch in batches:
+        column = [column_of.setdefault(word, len(column_of)) for word in batch.words()]
+        rows.append(rows_of_entries(batch.counts) + len(titles))
+        columns.append(np.array(column, np.int32)[batch.counts.indices])
+        weights.append(batch.counts.data.copy())  # not the room around them
+        titles += batch.titles()
     check_titles(pd.Index(titles, dtype=object))
     entries = np.concatenate(weights), (np.concatenate(rows), np.concatenate(columns))
     counts = sp.csr_array(entries, shape=(len(titles), len(column_of)))
@@ -102,31 +230,3 @@ def merge_corpora(old: Corpus, new: Corpus) -> Corpus:
         old.item_ids[kept].append(new.item_ids),
         np.concatenate([old.modalities, new.modalities[is_new_word]]),
     )
-
-
-def _decode(
-    batch: bytes,
-) -> tuple[Sequence[tuple[str, str]], list[str], np.ndarray, np.ndarray, np.ndarray]:
-    """Return a batch's (modality, word) pairs, titles, and each entry's row, token and weight."""
-    fields = Fields.of(batch)
-    tokens = fields.select(_TOKEN, BYTES).strings()
-    classes = fields.select(_CLASS_ID, BYTES).strings() or [DEFAULT_MODALITY] * len(tokens)
-    items = fields.select(_ITEM, BYTES)
-    inner = items.children()
-    if any(len(inner.select(field, BYTES).tag) for field in (_OLD_LAYOUT, _TOKEN_ID)):
-        raise ValueError("its documents have a layout that BigARTM 0.9 does not write")
-    token_ids, weights = inner.select(_TOKEN_ID, VARINT), inner.select(_TOKEN_WEIGHT, FIXED32)
-    if (
-        len(classes) != len(tokens)
-        or not np.array_equal(token_ids.message, weights.message)
-        or ((token_ids.value < 0) | (token_ids.value >= len(tokens))).any()
-    ):
-        raise ValueError("its tokens, classes and weights do not match")
-    # BigARTM gives a document with no title its id as one.
-    numbers, ids = np.zeros(len(items.tag), np.int64), inner.select(_ITEM_ID, VARINT)
-    numbers[ids.message] = ids.value
-    titles, named = [str(number) for number in numbers.tolist()], inner.select(_TITLE, BYTES)
-    for row, title in zip(named.message.tolist(), named.strings(), strict=True):
-        titles[row] = title
-    words = list(zip(classes, tokens, strict=True))
-    return words, titles, token_ids.message, token_ids.value, weights.floats()

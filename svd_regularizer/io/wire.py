@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lda_baseline.runtime.compiled import jit
+from lda_baseline.runtime.compiled import inlined, jit
 
 VARINT, FIXED64, BYTES, FIXED32 = 0, 1, 2, 5
+NOT_A_MESSAGE = "it is cut short, or is not a Protocol Buffers message"
 
 
 def varint(value: int) -> bytes:
@@ -77,76 +78,71 @@ class FloatRows:
 
 
 class Fields(NamedTuple):
-    """Every field of some messages, in order, as parallel arrays."""
+    """Every field of a message, in order, as parallel arrays."""
 
     buffer: bytes
-    message: np.ndarray  # which of the messages holds the field
     tag: np.ndarray
     value: np.ndarray  # a varint's value, or the size of the payload
     offset: np.ndarray  # where the payload starts
 
     @classmethod
     def of(cls, buffer: bytes) -> "Fields":
-        return cls._scan(buffer, np.array([0]), np.array([len(buffer)]))
-
-    @classmethod
-    def _scan(cls, buffer: bytes, starts: np.ndarray, stops: np.ndarray) -> "Fields":
-        found = np.empty((4, int((stops - starts).sum()) // 2 + 1), np.int64)
-        n_found = _scan(np.frombuffer(buffer, np.uint8), starts, stops, found)
+        found = np.empty((3, len(buffer) // 2 + 1), np.int64)
+        n_found = _scan(np.frombuffer(buffer, np.uint8), found)
         if n_found < 0:
-            raise ValueError("it is cut short, or is not a Protocol Buffers message")
+            raise ValueError(NOT_A_MESSAGE)
         return cls(buffer, *found[:, :n_found])
 
     def select(self, field: int, wire_type: int) -> "Fields":
         chosen = self.tag == field << 3 | wire_type
         return Fields(self.buffer, *(column[chosen] for column in self[1:]))
 
-    def children(self) -> "Fields":
-        """Return the fields of these fields' payloads, read as messages."""
-        return self._scan(self.buffer, self.offset, self.offset + self.value)
-
     def strings(self) -> list[str]:
         spans = zip(self.offset.tolist(), (self.offset + self.value).tolist(), strict=True)
         return [self.buffer[start:stop].decode() for start, stop in spans]
 
-    def floats(self) -> np.ndarray:
-        octets = np.frombuffer(self.buffer, np.uint8)[self.offset[:, None] + np.arange(4)]
-        return octets.view("<f4").ravel()
 
-
-@jit
+@inlined
 def _read_varint(buffer: np.ndarray, at: int, stop: int) -> tuple[int, int]:
     """Return the value and the next position, which is past `stop` if the varint is broken."""
     value = 0
     for shift in range(0, 64, 7):
         if at >= stop:
             break
-        octet = np.int64(buffer[at])
+        octet = np.int64(buffer[np.uint64(at)])
         value, at = value | int((octet & 127) << shift), at + 1
         if octet < 128:
             return value, at
     return 0, stop + 1
 
 
+@inlined
+def read_field(buffer: np.ndarray, at: int, stop: int) -> tuple[int, int, int, int]:
+    """Return a field's tag, or −1 if it is broken, its value, and its payload's start and stop."""
+    tag, at = _read_varint(buffer, at, stop)
+    wire_type, value = tag & 7, 0
+    if wire_type == FIXED32:
+        value = 4
+    elif wire_type == FIXED64:
+        value = 8
+    elif wire_type == VARINT or wire_type == BYTES:  # noqa: SIM109 (Numba would loop over a tuple)
+        value, at = _read_varint(buffer, at, stop)
+    else:
+        tag = -1
+    size = 0 if wire_type == VARINT else value
+    if tag < 8 or size < 0 or size > stop - at:
+        tag, size = -1, 0
+    return tag, value, at, at + size
+
+
 @jit
-def _scan(buffer: np.ndarray, starts: np.ndarray, stops: np.ndarray, found: np.ndarray) -> int:
-    """Fill `found` with each field's message, tag, value and offset. Return how many, or −1."""
-    n_found = 0
-    for message in range(len(starts)):
-        at, stop = starts[message], stops[message]
-        while at < stop:
-            tag, at = _read_varint(buffer, at, stop)
-            wire_type = tag & 7
-            if wire_type in (VARINT, BYTES):
-                value, at = _read_varint(buffer, at, stop)
-            elif wire_type in (FIXED32, FIXED64):
-                value = 4 if wire_type == FIXED32 else 8
-            else:
-                return -1
-            size = 0 if wire_type == VARINT else value
-            if tag < 8 or size < 0 or size > stop - at:
-                return -1
-            found[0, n_found], found[1, n_found] = message, tag
-            found[2, n_found], found[3, n_found] = value, at
-            n_found, at = n_found + 1, at + size
+def _scan(buffer: np.ndarray, found: np.ndarray) -> int:
+    """Fill `found` with each field's tag, value and offset. Return how many, or −1."""
+    at = n_found = 0
+    while at < len(buffer):
+        tag, value, start, at = read_field(buffer, at, len(buffer))
+        if tag < 0:
+            return -1
+        found[0, n_found], found[1, n_found], found[2, n_found] = tag, value, start
+        n_found += 1
     return n_found

@@ -76,6 +76,12 @@ def pose_problem(
     return Problem(corpus, names, _add_up(stock, names, modality_names, modality), own)
 
 
+def word_weights(corpus: Corpus) -> np.ndarray:
+    """Return the weight of each word's modality."""
+    modality, names = pd.factorize(corpus.modalities)
+    return np.array([corpus.modality_weights.get(name, 1) for name in names], np.float32)[modality]
+
+
 def joint_multiplier(
     regularizers: Sequence[OwnRegularizer], item_ids: Any, theta: np.ndarray, lengths: np.ndarray
 ) -> np.ndarray:

@@ -1,0 +1,97 @@
+"""Numba kernels that read a BigARTM batch in one sweep, since streaming reads it at every pass."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lda_baseline.runtime.compiled import jit
+from svd_regularizer.io.wire import BYTES, FIXED32, VARINT, read_field
+
+# Field numbers in BigARTM's messages.proto.
+TOKEN, CLASS_ID, ITEM, BATCH_ID = 1, 2, 3, 5
+ITEM_ID, OLD_LAYOUT, TITLE, TOKEN_ID, TOKEN_WEIGHT = 1, 2, 3, 4, 5
+
+NO_FAULT, BROKEN, OTHER_LAYOUT, MISMATCHED = range(4)
+
+_FNV_START, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
+
+
+class Contents(NamedTuple):
+    """Room for what a batch holds. A span is where a string starts and stops in the batch."""
+
+    token_spans: np.ndarray
+    class_spans: np.ndarray
+    title_spans: np.ndarray  # from −1, if the document has no title
+    numbers: np.ndarray
+    indptr: np.ndarray
+    token_ids: np.ndarray
+    weight_bits: np.ndarray
+
+    @classmethod
+    def for_size(cls, n_bytes: int) -> "Contents":
+        most = n_bytes // 2 + 1  # a field takes two bytes; memory that is never touched is free
+        tokens, classes, titles = (np.empty((most, 2), np.int32) for _ in range(3))
+        numbers, indptr = np.empty(most, np.int64), np.empty(most, np.int32)
+        entries = np.empty(most, np.int32), np.empty(most, np.uint32)
+        return cls(tokens, classes, titles, numbers, indptr, *entries)
+
+
+@jit
+def _read_item(buffer: np.ndarray, at: int, stop: int, row: int, found: Contents) -> int:
+    """Read the document between `at` and `stop`, and return any fault."""
+    n_ids = n_weights = np.int64(found.indptr[row])
+    found.numbers[row], found.title_spans[row, 0], found.title_spans[row, 1] = 0, -1, -1
+    while at < stop:
+        tag, value, start, at = read_field(buffer, at, stop)
+        if tag == TOKEN_ID << 3 | VARINT:
+            found.token_ids[n_ids] = value if 0 <= value < 2**31 else -1
+            n_ids += 1
+        elif tag == TOKEN_WEIGHT << 3 | FIXED32:
+            bits = 0
+            for k in range(4):
+                bits |= int(np.int64(buffer[np.uint64(start + k)]) << 8 * k)
+            found.weight_bits[n_weights] = bits
+            n_weights += 1
+        elif tag == ITEM_ID << 3 | VARINT:
+            found.numbers[row] = value
+        elif tag == TITLE << 3 | BYTES:
+            found.title_spans[row, 0], found.title_spans[row, 1] = start, at
+        elif tag == OLD_LAYOUT << 3 | BYTES or tag == TOKEN_ID << 3 | BYTES:
+            return OTHER_LAYOUT
+        elif tag < 0:
+            return BROKEN
+    found.indptr[row + 1] = n_ids
+    return NO_FAULT if n_ids == n_weights else MISMATCHED
+
+
+@jit
+def read_batch(buffer: np.ndarray, found: Contents) -> tuple[int, int, int, int, bool]:
+    """Return any fault, the numbers of tokens, classes and documents, and whether it has an id."""
+    at = n_tokens = n_classes = n_items = 0
+    fault, has_id, found.indptr[0] = NO_FAULT, False, 0
+    while at < len(buffer) and fault == NO_FAULT:
+        tag, _, start, at = read_field(buffer, at, len(buffer))
+        if tag == TOKEN << 3 | BYTES:
+            found.token_spans[n_tokens, 0], found.token_spans[n_tokens, 1] = start, at
+            n_tokens += 1
+        elif tag == CLASS_ID << 3 | BYTES:
+            found.class_spans[n_classes, 0], found.class_spans[n_classes, 1] = start, at
+            n_classes += 1
+        elif tag == ITEM << 3 | BYTES:
+            fault = _read_item(buffer, start, at, n_items, found)
+            n_items += 1
+        elif tag == BATCH_ID << 3 | BYTES:
+            has_id = True
+        elif tag < 0:
+            fault = BROKEN
+    return fault, n_tokens, n_classes, n_items, has_id
+
+
+@jit
+def hash_spans(buffer: np.ndarray, spans: np.ndarray, hashes: np.ndarray) -> None:
+    """Set each string's 64-bit FNV-1a hash."""
+    for n in range(len(spans)):
+        state = _FNV_START
+        for at in range(np.uint64(spans[n, 0]), np.uint64(spans[n, 1])):
+            state = (state ^ np.uint64(buffer[at])) * _FNV_PRIME
+        hashes[n] = state

@@ -1,0 +1,1 @@
+"""ARTM with no ratings: in memory, streamed from disk, or on a cluster."""

@@ -12,24 +12,16 @@ from svd_regularizer.data.rows import Selection
 from svd_regularizer.serving.live import LiveModel
 from svd_regularizer.serving.names import topic_labels, topic_words, word_labels
 from svd_regularizer.serving.parts import split_scores
-from svd_regularizer.serving.top_k import best_columns
+from svd_regularizer.serving.top_words import top_words_table
 
 Names = Callable[[np.ndarray], Any]
 Row = tuple[str, Any, float]  # a kind, a name and a contribution
 
 
 def top_words(model: LiveModel, n: int) -> pd.DataFrame:
-    """Each modality is a distribution of its own, so each has its own `n` words."""
-    vocabulary, tables = model.shared.vocabulary, []
+    vocabulary = model.shared.vocabulary
     modalities = vocabulary.modality_shares.index
-    for modality in modalities:
-        own = np.flatnonzero(vocabulary.modalities == modality)
-        topic_word = model.shared.phi[own].T
-        topics, columns, ranks = best_columns(topic_word, n)
-        words = vocabulary.vocabulary[own[columns]]
-        table = pd.DataFrame({"topic": topics, "modality": modality, "rank": ranks, "word": words})
-        tables.append(table.assign(probability=topic_word[topics, columns].astype(float)))
-    table = pd.concat(tables).sort_values("topic", kind="stable", ignore_index=True)
+    table = top_words_table(model.shared.phi.T, vocabulary, modalities, n)
     if len(modalities) == 1:
         del table["modality"]
     return _with_topic_names(model, table)

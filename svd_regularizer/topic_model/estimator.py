@@ -22,7 +22,7 @@ from svd_regularizer.io.batch_format import batch_files
 from svd_regularizer.io.files import read_items
 from svd_regularizer.limits import check_training_fits
 from svd_regularizer.regularizers.problem import Problem, pose_problem, word_weights
-from svd_regularizer.serving.top_k import best_columns
+from svd_regularizer.serving.top_words import top_words_table
 from svd_regularizer.topic_model.cluster import Cluster
 from svd_regularizer.topic_model.collection import Collection, InMemory
 from svd_regularizer.topic_model.folder import Folder
@@ -175,23 +175,10 @@ class ARTM(TransformerMixin, BaseEstimator):
         names = pd.unique(self.modalities_)
         if modality is not None and modality not in names:
             raise ValueError(f"modality must be one of {examples(names)}; got {modality!r}.")
-        tables = []
-        for name in names if modality is None else [modality]:
-            own = np.flatnonzero(self.modalities_ == name)
-            topics, places, ranks = best_columns(self.topic_word_[:, own], n)
-            table = {
-                "topic": topics,
-                "topic_name": np.array(self.topic_names_)[topics],
-                "modality": name,
-                "rank": ranks,
-                "word": self.vocabulary_[own[places]],
-                "probability": self.topic_word_[topics, own[places]].astype(float),
-            }
-            tables.append(pd.DataFrame(table))
-        words = pd.concat(tables, ignore_index=True)
-        return words[words["probability"] > 0].sort_values(
-            "topic", kind="stable", ignore_index=True
-        )
+        chosen = names if modality is None else [modality]
+        table = top_words_table(self.topic_word_, self._words, chosen, n)
+        table.insert(1, "topic_name", np.array(self.topic_names_)[table["topic"]])
+        return table[table["probability"] > 0].reset_index(drop=True)
 
     def _check_sizes(self) -> None:
         optional = {"n_document_passes": self.n_document_passes, "update_every": self.update_every}

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
-from svd_regularizer import write_batches
+from svd_regularizer import ARTM, SmoothSparseTheta, write_batches
 from svd_regularizer.bigartm.native import artm
 from tests import naive
 from tests.bigartm.models import differ, fitted, phi, read_messages
@@ -32,6 +32,21 @@ def test_two_of_them_reach_the_fixed_point_of_their_sum(new_model, tmp_path, shi
     pull = sum(one.tau * theta * one.gradient(corpus.item_ids, theta) for one in own)
     assert np.abs(naive.normalise((n_td + pull).clip(0), axis=1) - theta).max() < tolerance
     assert np.abs(naive.normalise(n_td.clip(0), axis=1) - theta).max() > 3e-2
+
+
+def test_the_same_objects_give_the_same_model_in_numba(new_model, tmp_path):
+    corpus, weights = small_corpus(), {"@a": 1, "@b": 2}
+    batches = write_batches(corpus, tmp_path, 7)
+    own = near_targets(corpus, tau=20), TowardsFirstTopic(tau=-6)
+    sparsing = artm.SmoothSparseThetaRegularizer(tau=-0.5)
+    theirs = new_model(
+        *own, sparsing, num_topics=3, dictionary=batches.dictionary, class_ids=weights
+    )
+    ours = ARTM(n_topics=3, n_passes=15, modalities=weights, init=theirs.get_phi())
+    ours.set_params(regularizers=[*own, SmoothSparseTheta(tau=-0.5)]).fit(corpus)
+    theta = fitted(theirs, batches, 15).get_theta()[corpus.item_ids]
+    np.testing.assert_allclose(ours.topic_word_.T, phi(theirs), atol=1e-5)
+    np.testing.assert_allclose(ours.doc_topic_.T, theta, atol=1e-5)
 
 
 @pytest.mark.parametrize("online", [False, True])

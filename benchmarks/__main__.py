@@ -13,14 +13,17 @@ import pandas as pd
 
 from benchmarks import (
     apart,
+    artm,
     em,
     fold_in,
     gibbs,
     growth,
+    held_out,
     memory,
     plugin,
     reading,
     recommenders,
+    streaming,
     supervised,
 )
 from benchmarks.generated import generate
@@ -48,6 +51,31 @@ class Benchmarks:
     def em(self) -> pd.DataFrame:
         """An EM pass, against BigARTM's"""
         return self._cells(em.compare_passes, "BigARTM / ours", "pass, s")
+
+    def fit(self) -> pd.DataFrame:
+        """Default ARTM's time to the perplexity of BigARTM's 30 passes"""
+        return self._cells(artm.compare_fits, "BigARTM / ours", "fit, s")
+
+    def regularized(self) -> pd.DataFrame:
+        """A pass with the usual regularizers, against BigARTM's"""
+        return self._cells(artm.compare_regularized_passes, "BigARTM / ours", "pass, s")
+
+    def streamed(self) -> pd.DataFrame:
+        """A pass over a folder of batches, against BigARTM's"""
+        return self._cells(artm.compare_streamed_passes, "BigARTM / ours", "pass, s")
+
+    def held_out(self) -> pd.DataFrame:
+        """Time to the held-out perplexity of other libraries' LDA"""
+        return self._cells(held_out.compare_fits, "fastest peer / ours", "fit, s")
+
+    def stream_memory(self) -> pd.DataFrame:
+        """Synthetic texts from disk at 128 topics, and a tenth of them"""
+        return streaming.measure_memory(self._options.streamed_texts)
+
+    def cluster(self) -> pd.DataFrame:
+        """A pass over synthetic texts at 128 topics, on Dask workers of one thread"""
+        figures = streaming.compare_workers(self._options.streamed_texts, self._rounds)
+        return table_of({"": figures}).T
 
     def gibbs(self) -> pd.DataFrame:
         """A Gibbs sweep, against tomotopy's"""
@@ -111,10 +139,10 @@ class Benchmarks:
         rows = {
             (name, *cell): compare(corpus.counts, *cell, self._rounds)
             for name, corpus in self._corpora.items()
-            for cell in product(self._options.topics, _THREADS)
+            for cell in product(self._options.topics, self._options.threads)
         }
         for (name, n_topics, n_threads), row in rows.items():
-            if n_threads > 1:
+            if n_threads > 1 and 1 in self._options.threads:
                 row["1 thread / these"] = rows[name, n_topics, 1][time] / row[time]
         mean = np.exp(np.mean([np.log(row[ratio].median()) for row in rows.values()]))
         print(f"{ratio}, geometric mean: {mean:.3g}")
@@ -147,6 +175,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=parts, help="by default, all but scale")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--topics", type=int, nargs="+", default=[32, 128, 512])
+    parser.add_argument("--threads", type=int, nargs="+", default=_THREADS)
+    parser.add_argument("--streamed-texts", type=int, default=200_000, help="how many to generate")
     parser.add_argument("--texts", type=Path, nargs="+", default=[], help="one text on each line")
     parser.add_argument("--responses", type=Path, help="a CSV file with text and rating")
     parser.add_argument("--rival", metavar="FILE:CLASS", help="a recommender to time beside ours")

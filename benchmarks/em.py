@@ -32,10 +32,10 @@ def compare_passes(counts: sp.csr_array, n_topics: int, n_threads: int, n_rounds
         "pass, s": seconds["ours"],
         "BigARTM / ours": seconds["BigARTM"] / seconds["ours"],
         "10⁹ multiply-adds/s": n_operations / 1e9 / seconds["ours"].median(),
-        "perplexity, ours / BigARTM": _perplexity(counts, ours) / _perplexity(counts, theirs),
+        "perplexity, ours / BigARTM": perplexity(counts, ours) / perplexity(counts, theirs),
     }
 
 
-def _perplexity(counts: sp.csr_array, phi: np.ndarray) -> float:
+def perplexity(counts: sp.csr_array, phi: np.ndarray) -> float:
     probabilities = dot_entries(counts, infer_topics(counts, phi), phi).astype(float)
     return float(np.exp(-np.average(np.log(probabilities), weights=counts.data)))

@@ -94,7 +94,8 @@ class Batch:
 
     def _strings(self, spans: np.ndarray) -> list[str]:
         try:
-            return [self._encoded[start:stop].decode() for start, stop in spans.tolist()]
+            pairs = zip(spans[:, 0].tolist(), spans[:, 1].tolist(), strict=True)
+            return [self._encoded[start:stop].decode() for start, stop in pairs]
         except UnicodeDecodeError as error:
             raise self._unreadable("a word or a title is not UTF-8") from error
 

@@ -95,3 +95,24 @@ def hash_spans(buffer: np.ndarray, spans: np.ndarray, hashes: np.ndarray) -> Non
         for at in range(np.uint64(spans[n, 0]), np.uint64(spans[n, 1])):
             state = (state ^ np.uint64(buffer[at])) * _FNV_PRIME
         hashes[n] = state
+
+
+@jit
+def translate(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    columns: np.ndarray,
+    weights: np.ndarray,
+) -> int:
+    """In place, give each entry its token's column and weight. Drop zeros; return how many stay."""
+    n_kept = start = np.uint64(0)
+    for row in range(1, len(indptr)):
+        stop = np.uint64(indptr[row])
+        for entry in range(start, stop):
+            token = np.uint32(indices[entry])
+            value = data[entry] * weights[token]
+            indices[n_kept], data[n_kept] = columns[token], value
+            n_kept += np.uint64(value > 0)
+        indptr[row], start = n_kept, stop
+    return int(n_kept)

@@ -11,8 +11,9 @@ import scipy.sparse as sp
 from lda_baseline.runtime.simd import empty_rows
 from lda_baseline.runtime.threads import map_tasks
 from svd_regularizer.data.corpus import Corpus
-from svd_regularizer.data.sparse import csr, keep_entries
+from svd_regularizer.data.sparse import csr
 from svd_regularizer.io.batch_format import Batch, word_keys
+from svd_regularizer.io.batch_kernels import translate
 from svd_regularizer.regularizers.problem import word_weights
 from svd_regularizer.topic_model.passes import Part, Rules, Shard
 from svd_regularizer.topic_model.survey import BatchFile
@@ -31,12 +32,11 @@ class Lexicon:
         self._weights = word_weights(words)
 
     def count(self, batch: Batch) -> sp.csr_array:
-        """Return the batch in the model's words and weights. Other words are left out."""
-        own, columns = batch.counts, self.keys.get_indexer(batch.word_keys()).astype(np.int32)
-        weights = np.where(columns < 0, 0, self._weights[columns])
-        values = own.data * weights.take(own.indices)
-        counts = csr(values, columns.take(own.indices), own.indptr, (own.shape[0], len(self.keys)))
-        return keep_entries(counts, values > 0)
+        """Return the batch in the model's words and weights, overwriting its own counts."""
+        own, columns = batch.counts, self.keys.get_indexer(batch.word_keys())
+        weights = np.where(columns < 0, 0, self._weights[columns])  # other words are left out
+        size = translate(own.indptr, own.indices, own.data, columns, weights)
+        return csr(own.data[:size], own.indices[:size], own.indptr, (own.shape[0], len(self.keys)))
 
 
 class Files(NamedTuple):

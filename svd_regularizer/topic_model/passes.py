@@ -10,6 +10,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from lda_baseline.runtime.simd import as_rows, empty_rows
+from lda_baseline.runtime.threads import map_row_blocks
 from svd_regularizer.data.sparse import row_sums
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em import Documents
@@ -81,14 +82,20 @@ class Tally:
         """Add in float64, so that the grouping of parts among workers is lost in rounding."""
         tallies = iter(tallies)
         total = next(tallies)
-        total.word_topic = total.word_topic.astype(np.float64)
+        first, total.word_topic = total.word_topic, np.zeros(total.word_topic.shape)
+        _add_to(total.word_topic, first)
+        del first
         for other in tallies:
-            total.word_topic += other.word_topic
+            _add_to(total.word_topic, other.word_topic)
             total.topic = total.topic + other.topic
             total.log_likelihood += other.log_likelihood
             total.n_tokens += other.n_tokens
             total.n_in_theta += other.n_in_theta
         return total
+
+
+def _add_to(total: np.ndarray, added: np.ndarray) -> None:
+    map_row_blocks(lambda rows: np.add(total[rows], added[rows], out=total[rows]), len(total))
 
 
 def tally_parts(

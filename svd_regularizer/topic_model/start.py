@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lda_baseline.runtime.simd import empty_rows
 from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.data.sparse import row_sums, rows_of_entries
 from svd_regularizer.data.tables import examples
@@ -21,17 +22,21 @@ def seeded_phi(collection: Collection, rules: Rules, random_state: int | None) -
     rng, n_topics = np.random.default_rng(random_state), rules.n_topics
     rows = rng.choice(collection.n_documents, min(n_topics, collection.n_documents), replace=False)
     seeds = collection.take(np.sort(rows))
-    phi = rng.random((len(rules.word_shares), n_topics), np.float32)
-    phi *= 2 * _NOISE
-    phi += 1 - _NOISE
-    phi *= rules.word_shares[:, None]
+    phi = rng.random(dtype=np.float32, out=empty_rows(len(rules.word_shares), n_topics))
+    phi[:, n_topics:] = 0
+    weights = phi[:, :n_topics]
+    weights += (1 - _NOISE) / (2 * _NOISE)
+    weights *= 2 * _NOISE * rules.word_shares[:, None]
     topics = rows_of_entries(seeds)
     np.add.at(phi, (seeds.indices, topics), _SEED_SHARE * seeds.data / row_sums(seeds)[topics])
-    return rules.regularization.normalised(phi)
+    rules.regularization.maximise(phi, phi)  # with no regularizer, this only normalises
+    return weights
 
 
-def given_phi(init: Any, words: Corpus, columns: np.ndarray, n_read: int, n_topics: int) -> Any:
-    """Check a user's start. The model's `words` are those `columns` of the `n_read` words read."""
+def given_phi(
+    init: Any, words: Corpus, columns: np.ndarray, n_read: int, n_topics: int
+) -> np.ndarray:
+    """Copy a user's start. The model's `words` are those `columns` of the `n_read` words read."""
     if isinstance(init, pd.DataFrame):
         phi = _by_word(init, words)
     elif np.ndim(init) == 2:
@@ -47,7 +52,7 @@ def given_phi(init: Any, words: Corpus, columns: np.ndarray, n_read: int, n_topi
         )
     if not (phi.min() >= 0 and 0 < phi.max() < np.inf):
         raise ValueError("init must hold probabilities: finite, not negative and not all zero.")
-    return phi
+    return phi.copy()
 
 
 def _by_word(table: pd.DataFrame, words: Corpus) -> np.ndarray:

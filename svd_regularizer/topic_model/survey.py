@@ -36,7 +36,7 @@ class Survey:
             batch = Batch.read(path)
             counts = batch.counts
             survey.files.append(BatchFile(path, counts.shape[0], counts.nnz))
-            by_word = counts.tocsc()  # which sorts them, so that repeats are quick to find
+            by_word = counts.tocsc()  # this sorts them, so repeats are quick to find
             by_word.sum_duplicates()
             by_word.eliminate_zeros()
             n_tokens = np.bincount(counts.indices, counts.data, counts.shape[1])

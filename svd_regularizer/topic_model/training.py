@@ -19,7 +19,10 @@ _UNSEEN_SHARE = 1e-6  # of its share of tokens, that each word keeps during the 
 
 
 class Training:
-    """`updates` has the parts behind each update of `φ`. With more than one, training is online."""
+    """`updates` has the parts behind each update of `φ`. With more than one, training is online.
+
+    `phi` may be overwritten.
+    """
 
     def __init__(
         self,
@@ -31,9 +34,6 @@ class Training:
     ) -> None:
         self._updates, self._rules, self._cluster = updates, rules, cluster
         self._phi, self._counts = as_rows(phi), empty_rows(*phi.shape)
-        if self._phi is phi:  # the two matrices take turns to be overwritten
-            self._phi = empty_rows(*phi.shape)
-            self._phi[:] = phi
         self._n_tokens, self._share_seen = n_tokens, 0.0
         if len(updates) > 1:
             self._running_counts = self._phi * np.float32(n_tokens / rules.n_topics)

@@ -1,0 +1,127 @@
+"""`ARTM` against BigARTM: a whole fit, a regularized pass, and a pass from disk."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from benchmarks.em import perplexity
+from benchmarks.timing import Figures, seconds, take_turns
+from svd_regularizer import ARTM, DecorrelatePhi, SmoothSparsePhi, SmoothSparseTheta, write_batches
+from svd_regularizer.bigartm.driver import model_in_memory
+from svd_regularizer.bigartm.exchange import PhiReader
+from svd_regularizer.bigartm.native import artm
+from svd_regularizer.data.corpus import as_corpus
+from svd_regularizer.engines.em import random_phi
+
+_THEIR_PASSES, _TOLERANCE = 30, 1.01
+_OUR_PASSES = 5  # that are timed together, on top of a fit's first
+# The best of those that we tried at 32 topics; docs/artm.md lists them.
+_ONLINE, _UPDATES_PER_PASS = {"tau0": 1, "kappa": 0.5}, 6
+_ONLINE_PATIENCE = 20  # times our own time
+
+
+def compare_fits(counts: sp.csr_array, n_topics: int, n_threads: int, n_rounds: int) -> Figures:
+    """Ours is the whole of `fit`. BigARTM's is its passes alone, timed once, on batches in memory.
+
+    Every `φ` is scored alike, with `θ` from ten plain iterations.
+    """
+    start = random_phi(counts.shape[1], n_topics, 0)
+    with model_in_memory(as_corpus(counts), start, n_threads) as (model, batch_ids):
+        run = partial(model.master.fit_offline, batch_ids, num_collection_passes=_THEIR_PASSES)
+        theirs = seconds(run)
+        goal = perplexity(counts, PhiReader().read(model.master))
+    ours = ARTM(n_topics=n_topics, n_passes=1, n_threads=n_threads)
+    while perplexity(counts, ours.fit(counts).topic_word_.T) > _TOLERANCE * goal:
+        ours.n_passes += 1
+        if ours.n_passes > 2 * _THEIR_PASSES:
+            raise RuntimeError(f"ARTM does not reach BigARTM's perplexity at {n_topics} topics.")
+    fit = take_turns({"ours": lambda: ours.fit(counts)}, n_rounds)["ours"]
+    patience = _ONLINE_PATIENCE * fit.median()
+    online, reached = _fit_online(counts, n_topics, n_threads, _TOLERANCE * goal, patience)
+    return {
+        "passes": ours.n_passes,
+        "fit, s": fit,
+        "BigARTM / ours": theirs / fit,
+        "online, when stopped / ours": online / fit.median(),
+        "its perplexity / offline": reached / goal,
+    }
+
+
+def compare_regularized_passes(
+    counts: sp.csr_array, n_topics: int, n_threads: int, n_rounds: int
+) -> Figures:
+    """Two smooth background topics, and sparse, decorrelated subjects. Batches are in memory."""
+    start = random_phi(counts.shape[1], n_topics, 0)
+    with model_in_memory(as_corpus(counts), start, n_threads) as (model, batch_ids):
+        subjects, background = model.topic_names[:-2], model.topic_names[-2:]
+        regularizers = []
+        for kind, their_kind, tau, topics in (
+            (SmoothSparsePhi, artm.SmoothSparsePhiRegularizer, 0.3, background),
+            (SmoothSparsePhi, artm.SmoothSparsePhiRegularizer, -0.01, subjects),
+            (SmoothSparseTheta, artm.SmoothSparseThetaRegularizer, -0.01, subjects),
+            (DecorrelatePhi, artm.DecorrelatorPhiRegularizer, 2000, subjects),
+        ):
+            regularizers.append(kind(tau, topics=topics))
+            model.regularizers.add(their_kind(tau=tau, topic_names=topics))
+        ours = ARTM(n_topics=n_topics, regularizers=regularizers, n_threads=n_threads)
+        theirs = partial(model.master.fit_offline, batch_ids, num_collection_passes=1)
+        return _compare_passes(ours, counts, theirs, n_rounds)
+
+
+def compare_streamed_passes(
+    counts: sp.csr_array, n_topics: int, n_threads: int, n_rounds: int
+) -> Figures:
+    """Both read one folder, and iterate ten times on each document."""
+    batch_size = min(1000, -(-counts.shape[0] // n_threads))  # BigARTM's thread takes a whole batch
+    ours = ARTM(n_topics=n_topics, n_document_passes=10, n_threads=n_threads)
+    with _model_on_disk(counts, n_topics, n_threads, batch_size) as (model, batches):
+        return _compare_passes(
+            ours, batches.data_path, lambda: model.fit_offline(batches), n_rounds
+        )
+
+
+def time_a_pass(model: ARTM, source: Any, n_passes: int = _OUR_PASSES, **options: Any) -> float:
+    """Return a pass's seconds, as the difference between a longer fit and one of a single pass."""
+    fit = partial(model.fit, source, **options)
+    model.n_passes = 1
+    shorter = seconds(fit)
+    model.n_passes += n_passes
+    return (seconds(fit) - shorter) / n_passes
+
+
+def _compare_passes(ours: ARTM, source: Any, theirs: Callable[[], Any], n_rounds: int) -> Figures:
+    """The first round is not timed."""
+    rounds = [(time_a_pass(ours, source), seconds(theirs)) for _ in range(1 + n_rounds)]
+    times = pd.DataFrame(rounds[1:], columns=["ours", "BigARTM"])
+    return {"pass, s": times["ours"], "BigARTM / ours": times["BigARTM"] / times["ours"]}
+
+
+def _fit_online(
+    counts: sp.csr_array, n_topics: int, n_threads: int, goal: float, patience: float
+) -> tuple[float, float]:
+    """Return BigARTM's seconds and perplexity once it has reached `goal` or run out of time."""
+    batch_size = -(-counts.shape[0] // (_UPDATES_PER_PASS * n_threads))
+    elapsed, reached = 0.0, np.inf
+    with _model_on_disk(counts, n_topics, n_threads, batch_size) as (model, batches):
+        while reached > goal and elapsed < patience:
+            elapsed += seconds(lambda: model.fit_online(batches, update_every=n_threads, **_ONLINE))
+            with np.errstate(divide="ignore"):
+                reached = perplexity(counts, PhiReader().read(model.master))
+    return elapsed, reached
+
+
+@contextmanager
+def _model_on_disk(
+    counts: sp.csr_array, n_topics: int, n_threads: int, batch_size: int
+) -> Iterator[tuple[Any, Any]]:
+    with TemporaryDirectory() as folder:
+        batches = write_batches(as_corpus(counts), folder, batch_size)
+        settings = {"num_topics": n_topics, "num_processors": n_threads}
+        with artm.ARTM(dictionary=batches.dictionary, **settings) as model:
+            yield model, batches

@@ -35,7 +35,7 @@ class Run(NamedTuple):
 
 def train(model: TopicRecommender, data: Dataset) -> Run:
     """Run the estimator's loop here, since a fitted estimator keeps no `s_a`."""
-    engine = model._start_engine(data.corpus.counts)
+    engine = model._start_engine(data.corpus.counts, model._pose(data.corpus))
     settings = Settings(method="paper", random_state=model.get_params()["random_state"])
     method = PaperMethod(data, model.n_topics, settings, sampled=isinstance(engine, GibbsEngine))
     for _ in progress(range(model.n_passes), "Training"):

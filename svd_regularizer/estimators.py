@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
-from functools import cache
+from functools import cache, partial
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -25,14 +25,13 @@ from svd_regularizer.data.users import with_every_user
 from svd_regularizer.engines.base import Engine, Topics
 from svd_regularizer.engines.em import EMEngine, random_phi
 from svd_regularizer.engines.gibbs import GibbsEngine
-from svd_regularizer.engines.regularization import Regularization
 from svd_regularizer.limits import check_training_fits
 from svd_regularizer.models.model import Model
 from svd_regularizer.models.settings import Settings, Tau, check_choice
 from svd_regularizer.models.topic_setup import TopicSetup
 from svd_regularizer.models.training import start_method
-from svd_regularizer.regularizers.gradient import combine_multipliers
-from svd_regularizer.regularizers.problem import Problem, joint_multiplier, pose_problem
+from svd_regularizer.regularizers.gradient import own_shift
+from svd_regularizer.regularizers.problem import Problem, pose_problem
 from svd_regularizer.serving.live import LiveModel
 from svd_regularizer.serving.recommender import Serving
 
@@ -102,9 +101,9 @@ class TopicRecommender(Serving, BaseEstimator):
 
     def _train(self, read: Read, settings: Settings) -> Model:
         problem, data = self._read_and_align(read, settings)
-        counts, regularization = data.corpus.counts, problem.regularization
-        setup = TopicSetup(problem.topic_names, regularization.theta_shift)
-        engines = [self._start_engine(counts, regularization)]
+        counts = data.corpus.counts
+        setup = TopicSetup(problem.topic_names, problem.regularization.theta_shift)
+        engines = [self._start_engine(counts, problem)]
         method = start_method(data, engines[0].n_topics, settings, engines[0])
 
         def topics() -> Topics:
@@ -112,16 +111,12 @@ class TopicRecommender(Serving, BaseEstimator):
             return Topics(setup.refilled(theta, counts, phi), phi)
 
         for _ in progress(range(self.n_passes), "Training"):
-            multipliers = [method.step(topics), _own_multiplier(problem, engines[0])]
-            engines[0].run_pass(combine_multipliers(multipliers))
-            del multipliers  # the next step needs their memory
+            engines[0].run_pass(method.step(topics))
         last = topics()
         engines.clear()  # its memory is freed before the model is built
         return method.finish(last, is_last=True).with_topics(setup, last.theta)
 
-    def _start_engine(
-        self, counts: sp.csr_array, regularization: Regularization | None = None
-    ) -> Engine:
+    def _start_engine(self, counts: sp.csr_array, problem: Problem) -> Engine:
         raise NotImplementedError
 
     @property
@@ -131,14 +126,11 @@ class TopicRecommender(Serving, BaseEstimator):
         return self.model_
 
 
-def _own_multiplier(problem: Problem, engine: Engine) -> np.ndarray | None:
-    """Return the pull of the user's own regularizers. They see no rated item that has no text."""
-    if not problem.own_regularizers:
-        return None
-    corpus, theta = problem.corpus, engine.topics().theta
-    documents = corpus.item_ids, theta[: len(corpus)], corpus.counts.sum(axis=1)
-    multiplier = joint_multiplier(problem.own_regularizers, *documents)
-    return np.pad(multiplier, [(0, len(theta) - len(corpus)), (0, 0)], constant_values=1)
+def _own_shift(problem: Problem, theta: np.ndarray) -> np.ndarray:
+    """The last rows may be rated items with no text, which a user's regularizer does not see."""
+    corpus = problem.corpus
+    shift = own_shift(problem.own_regularizers, corpus.item_ids, theta[: len(corpus)])
+    return np.pad(shift, [(0, len(theta) - len(corpus)), (0, 0)])
 
 
 class SVDARTM(TopicRecommender):
@@ -263,20 +255,21 @@ class SVDARTM(TopicRecommender):
         corpus, tables = read()
         problem = self._pose(corpus)
         stock = as_native(self.regularizers or [], problem.topic_names, corpus.modalities)
-        phi = self._first_phi(problem.corpus.counts, problem.regularization)
+        phi = self._first_phi(problem)
         return train_in_bigartm(problem, stock, tables, phi, settings, self.n_passes)
 
-    def _start_engine(
-        self, counts: sp.csr_array, regularization: Regularization | None = None
-    ) -> Engine:
-        phi = self._first_phi(counts, regularization)
-        return EMEngine(counts, phi, regularization=regularization)
+    def _start_engine(self, counts: sp.csr_array, problem: Problem) -> Engine:
+        return EMEngine(
+            counts,
+            self._first_phi(problem),
+            regularization=problem.regularization,
+            shift_for=partial(_own_shift, problem) if problem.own_regularizers else None,
+        )
 
-    def _first_phi(self, counts: sp.csr_array, regularization: Regularization | None) -> np.ndarray:
-        phi = random_phi(counts.shape[1], self.n_topics, self.random_state)
-        if regularization is not None and len(regularization.words_per_modality) > 1:
-            return regularization.normalised(phi)
-        return phi
+    def _first_phi(self, problem: Problem) -> np.ndarray:
+        phi = random_phi(len(problem.corpus.words), self.n_topics, self.random_state)
+        has_one_modality = len(problem.regularization.words_per_modality) == 1
+        return phi if has_one_modality else problem.regularization.normalised(phi)
 
 
 class SVDLDA(TopicRecommender):
@@ -330,9 +323,7 @@ class SVDLDA(TopicRecommender):
         self.n_threads = n_threads
         self.random_state = random_state
 
-    def _start_engine(
-        self, counts: sp.csr_array, regularization: Regularization | None = None
-    ) -> Engine:
+    def _start_engine(self, counts: sp.csr_array, problem: Problem) -> Engine:
         return GibbsEngine(
             counts,
             n_topics=self.n_topics,

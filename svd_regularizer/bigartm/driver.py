@@ -19,7 +19,8 @@ from svd_regularizer.io import wire
 from svd_regularizer.io.batch_format import encode_batches
 from svd_regularizer.models.model import Model
 from svd_regularizer.models.settings import Settings
-from svd_regularizer.regularizers.problem import OwnRegularizer, Problem, joint_multiplier
+from svd_regularizer.regularizers.gradient import GradientRegularizer, total_gradient
+from svd_regularizer.regularizers.problem import Problem
 
 _IMPORTED_BATCH = 3  # the field's number in ImportBatchesArgs
 
@@ -49,12 +50,12 @@ def model_in_memory(
 class _OwnRegularizers(ThetaRegularizer):
     """Stands for all of a user's own, whose names may clash with each other's or with ours."""
 
-    def __init__(self, regularizers: list[OwnRegularizer]) -> None:
+    def __init__(self, regularizers: list[GradientRegularizer]) -> None:
         super().__init__(name="own")
         self._regularizers = regularizers
 
-    def multiplier(self, item_ids: Any, theta: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        return joint_multiplier(self._regularizers, item_ids, theta, lengths)
+    def gradient(self, item_ids: Any, theta: np.ndarray) -> np.ndarray:
+        return total_gradient(self._regularizers, item_ids, theta)
 
 
 def train_in_bigartm(

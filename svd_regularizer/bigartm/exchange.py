@@ -1,4 +1,4 @@
-"""Moving `φ`, `θ` and the multipliers between a BigARTM model and arrays."""
+"""Moving `φ`, `θ` and the plugins' pull between a BigARTM model and arrays."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +9,7 @@ import pandas as pd
 
 from lda_baseline.runtime.threads import map_row_blocks
 from svd_regularizer.bigartm.native import artm, call, fetch_matrix, request
+from svd_regularizer.bigartm.state import Pull
 from svd_regularizer.io import wire
 from svd_regularizer.io.wire import BYTES, Fields
 
@@ -59,13 +60,17 @@ class PhiReader:
 
 
 class DocumentExchange:
-    """Reads `θ` and writes multipliers by title, since BigARTM keeps documents in no set order."""
+    """Reads `θ` and writes the pull by title, since BigARTM keeps documents in no set order."""
 
     def __init__(self, titles: pd.Index) -> None:
         """`titles` names each row of the arrays."""
-        self._titles, self._pulled = titles, np.array([], int)
-        self._nesting: list[tuple[bytes, int]] = []
-        self._pulled_titles = b""
+        self._titles = titles
+        # In "pol" mode with power 1, BigARTM computes n_ta (1 + coefficient), and in "log" mode,
+        # n_ta + coefficient.
+        self._encoders = (
+            _RowEncoder(titles, "pol", neutral=1),
+            _RowEncoder(titles, "log", neutral=0),
+        )
         self._header, self._rows = b"", np.array([], int)
         self._cached_topics: list[str] = []
 
@@ -97,73 +102,84 @@ class DocumentExchange:
         return (self._rows, theta) if usable.all() else (self._rows[usable], theta[usable])
 
     @contextmanager
-    def applying(
-        self, master: Any, name: str, multiplier: np.ndarray | None, cache_theta: bool
-    ) -> Iterator[None]:
-        """Make the named regularizer multiply `n_ta` by `multiplier` for a while.
+    def applying(self, master: Any, pull: Pull, cache_theta: bool) -> Iterator[None]:
+        """Give the model stock regularizers that carry out `pull`, for a while.
 
-        Outside this block the regularizer holds no rows, so it cannot reach held-out documents
+        Outside this block the model holds no rows, so they cannot reach held-out documents
         through `transform`, whatever their titles, nor leave a frozen matrix in a dump.
         """
         own, working = master._config, type(master._config)()
         working.CopyFrom(own)
         working.cache_theta |= cache_theta
         try:
-            self._configure(master, working, name, multiplier)
+            self._configure(master, working, pull)
             yield
         finally:
-            self._configure(master, own, name, None)
+            self._configure(master, own, Pull())
             if cache_theta and not own.cache_theta and not own.reuse_theta:
                 master.clear_theta_cache()
 
-    def _configure(
-        self, master: Any, config: Any, name: str, multiplier: np.ndarray | None
-    ) -> None:
-        if multiplier is not None and len(self._choose_pulled(multiplier)):
-            call(master, _RECONFIGURE, self._encode(config, name, multiplier))
-        else:  # with no titles, the regularizer would apply to every document
-            call(master, _RECONFIGURE, config.SerializeToString())
+    def _configure(self, master: Any, config: Any, pull: Pull) -> None:
+        message = np.frombuffer(config.SerializeToString(), np.uint8)
+        for encoder, matrix in zip(self._encoders, pull, strict=True):
+            if matrix is not None:
+                message = encoder.append(message, matrix)
+        call(master, _RECONFIGURE, message)
 
-    def _choose_pulled(self, multiplier: np.ndarray) -> np.ndarray:
-        """Leave out the rows of ones: BigARTM takes a fifth longer over a listed document."""
-        changes = map_row_blocks(lambda rows: (multiplier[rows] != 1).any(1), len(self._titles))
+    def __deepcopy__(self, memo: dict[int, Any]) -> "DocumentExchange":
+        # A copied message's matrix would be no view of its bytes.
+        return DocumentExchange(self._titles)
+
+
+class _RowEncoder:
+    """Encodes a matrix as a `SmoothSparseThetaRegularizer` with a row for each document."""
+
+    def __init__(self, titles: pd.Index, mode: str, neutral: float) -> None:
+        """`neutral` is the value in the matrix that changes nothing."""
+        self._titles, self._neutral = titles, neutral
+        stock = artm.SmoothSparseThetaRegularizer(kl_function_info=artm.KlFunctionInfo(mode, 1))
+        entry = artm.messages.RegularizerConfig(
+            name=f"svd-regularizer: {mode} rows", type=stock.type, tau=1
+        )
+        self._entry, self._mode = entry.SerializeToString(), stock.config.SerializeToString()
+        self._pulled, self._pulled_titles = np.array([], int), b""
+        self._nesting: list[tuple[bytes, int]] = []
+
+    def append(self, config: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+        """Return the bytes of a model's config, with this regularizer added."""
+        pulled = self._choose_pulled(matrix)
+        if not len(pulled):  # with no titles, the regularizer would apply to every document
+            return config
+        if not np.isfinite(matrix.sum()):
+            raise FloatingPointError("The pull on the topics is not finite. Lower tau.")
+        nesting = [
+            (config.tobytes(), _MASTER_REGULARIZER),
+            (self._entry, _REGULARIZER_CONFIG),
+            (self._mode + self._pulled_titles, _CONFIG_ROW),
+        ]
+        if nesting != self._nesting:  # fresh memory costs more than filling it
+            self._message = wire.FloatRows(nesting, (len(pulled), matrix.shape[1]))
+            self._nesting = nesting
+        if self._message.encoded.nbytes > _MAX_MESSAGE_BYTES:
+            raise ValueError(
+                f"{len(pulled):,} pulled documents × {matrix.shape[1]} topics is more than "
+                'BigARTM accepts in one message. Use fewer topics, or engine="numba".'
+            )
+        coefficients, neutral = self._message.matrix, self._neutral
+        map_row_blocks(
+            lambda rows: np.subtract(matrix[pulled[rows]], neutral, out=coefficients[rows]),
+            len(pulled),
+        )
+        return self._message.encoded
+
+    def _choose_pulled(self, matrix: np.ndarray) -> np.ndarray:
+        """Leave out the neutral rows: BigARTM takes a fifth longer over a listed document."""
+        changes = map_row_blocks(lambda rows: (matrix[rows] != self._neutral).any(1), len(matrix))
         pulled = np.flatnonzero(np.concatenate(changes))
         if not np.array_equal(pulled, self._pulled):
             listed = wire.string_fields(_CONFIG_TITLE, self._titles[pulled].tolist())
             self._pulled, self._pulled_titles = pulled, b"".join(listed)
         return pulled
-
-    def _encode(self, config: Any, name: str, multiplier: np.ndarray) -> np.ndarray:
-        """Return the bytes of `config`, which this changes, with the regularizer's rows set."""
-        if not np.isfinite(multiplier.sum()):
-            raise FloatingPointError("The pull on the topics is not finite. Lower tau.")
-        entry = find_regularizer(config, name)
-        config.regularizer_config.remove(entry)
-        entry = type(entry)(name=name, type=entry.type, tau=1)
-        mode = artm.SmoothSparseThetaRegularizer(kl_function_info=artm.KlFunctionInfo("pol", 1))
-        nesting = [
-            (config.SerializeToString(), _MASTER_REGULARIZER),
-            (entry.SerializeToString(), _REGULARIZER_CONFIG),
-            (mode.config.SerializeToString() + self._pulled_titles, _CONFIG_ROW),
-        ]
-        if nesting != self._nesting:  # fresh memory costs more than filling it
-            self._message = wire.FloatRows(nesting, (len(self._pulled), multiplier.shape[1]))
-            self._nesting = nesting
-        if self._message.encoded.nbytes > _MAX_MESSAGE_BYTES:
-            raise ValueError(
-                f"{len(self._pulled):,} pulled documents × {multiplier.shape[1]} topics is more "
-                'than BigARTM accepts in one message. Use fewer topics, or engine="numba".'
-            )
-        # In "pol" mode with power 1, BigARTM computes n_ta (1 + coefficient).
-        matrix, pulled = self._message.matrix, self._pulled
-        map_row_blocks(
-            lambda rows: np.subtract(multiplier[pulled[rows]], 1, out=matrix[rows]), len(pulled)
-        )
-        return self._message.encoded
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "DocumentExchange":
-        # A copied message's matrix would be no view of its bytes.
-        return DocumentExchange(self._titles)
 
 
 def resting_config() -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 
 from svd_regularizer.bigartm.documents import DocumentSource, as_the_model_counts
 from svd_regularizer.bigartm.exchange import DocumentExchange, PhiReader
-from svd_regularizer.bigartm.state import ModelState
+from svd_regularizer.bigartm.state import NO_PULL, ModelState, Pull
 from svd_regularizer.bigartm.stock import read_setup
 from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.data.tables import id_strings
@@ -54,29 +54,26 @@ class Follower:
         self,
         master: Any,
         batch_names: Sequence[str],
-        name: str,
-        multiplier: np.ndarray | None,
+        pull: Pull,
         *,
         online: bool,
         exact_theta: bool,
     ) -> Iterator[None]:
-        """Apply `multiplier` through the named regularizer in the block, then take the topics."""
+        """Apply `pull` during the block, then take the topics."""
         if online and self._phi_reader.topic_names != self._topic_names:
-            multiplier = None  # the first update gives a loaded φ the model's own topics
+            pull = NO_PULL  # the first update gives a loaded φ the model's own topics
         self._is_cache_current |= dict.fromkeys(batch_names, True)
         from_cache = exact_theta and not online and all(self._is_cache_current.values())
-        with self._exchange.applying(master, name, multiplier, from_cache):
+        with self._exchange.applying(master, pull, from_cache):
             yield
-            self._take_topics(master, multiplier, online=online, from_cache=from_cache)
+            self._take_topics(master, pull, online=online, from_cache=from_cache)
 
     def forget_model(self) -> None:
         """Start another run at the next pass, as the model's topics have been replaced."""
         self._corpus = None
         self._distrust_cache()
 
-    def _take_topics(
-        self, master: Any, multiplier: np.ndarray | None, *, online: bool, from_cache: bool
-    ) -> None:
+    def _take_topics(self, master: Any, pull: Pull, *, online: bool, from_cache: bool) -> None:
         """Keep the `φ` of the pass that has just ended, and the means to get its `θ`."""
         reader, before = self._phi_reader, self.state
         phi = reader.read(master)
@@ -93,7 +90,7 @@ class Follower:
             setup=read_setup(master._config, reader.topic_names),
             # An online pass changes φ as it goes, so its θ belongs to no one φ.
             theta_phi=phi if online or cached else before.phi,
-            multiplier=multiplier,
+            pull=pull,
             cached=cached,
         )
 

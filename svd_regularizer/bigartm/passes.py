@@ -12,8 +12,9 @@ from lda_baseline.runtime.threads import using_threads
 from svd_regularizer.bigartm.follower import Follower
 from svd_regularizer.bigartm.native import spare_copy
 from svd_regularizer.bigartm.plugin import Plugin
+from svd_regularizer.bigartm.state import ModelState, Pull
 from svd_regularizer.bigartm.stock import can_repeat_e_step
-from svd_regularizer.regularizers.gradient import combine_multipliers
+from svd_regularizer.regularizers.gradient import GradientRegularizer, own_shift
 
 
 class Passes:
@@ -79,16 +80,25 @@ class Passes:
     ) -> Iterator[None]:
         follower, plugins = self._follower, self.plugins.values()
         follower.follow(master, batch_names)
-        multiplier = combine_multipliers([p._multiplier_for(follower.state) for p in plugins])
-        carrier = next(iter(self.plugins))  # one regularizer holds the rows for all
         exact_theta = any(plugin._needs_exact_theta for plugin in plugins)
         exact_theta |= not can_repeat_e_step(master._config, self.plugins)
+        pull = self._pull(follower.state)
         with follower.around_pass(
-            master, batch_names, carrier, multiplier, online=online, exact_theta=exact_theta
+            master, batch_names, pull, online=online, exact_theta=exact_theta
         ):
             yield
         for plugin in plugins:
             plugin._take_state(follower.state)
+
+    def _pull(self, state: ModelState) -> Pull:
+        """The users' gradients go first, so that a fault in one leaves the SVD as it was."""
+        plugins, multiplier, shift = self.plugins.values(), None, None
+        if own := [plugin for plugin in plugins if isinstance(plugin, GradientRegularizer)]:
+            shift = own_shift(own, state.corpus.item_ids, state.theta)
+        for plugin in plugins:  # only the one SVDRegularizer has a multiplier
+            if (found := plugin._multiplier_for(state)) is not None:
+                multiplier = found
+        return Pull(multiplier, shift)
 
     def _threads(self) -> AbstractContextManager[None]:
         n_processors = self._master._config.num_processors  # 0 or less means every CPU

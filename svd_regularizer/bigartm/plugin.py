@@ -22,8 +22,8 @@ class Plugin:
     _needs_exact_theta = True  # BigARTM's very θ is slower to cache than to infer again
 
     def _multiplier_for(self, state: ModelState) -> np.ndarray | None:
-        """Return the weights of each document's topics in the next pass."""
-        raise NotImplementedError
+        """Return the weights of each document's topics in the next pass, if it sets any."""
+        return None
 
     def _take_state(self, state: ModelState) -> None:
         """Note the model as a pass has left it."""

@@ -69,7 +69,7 @@ def read_setup(config: Any, topic_names: list[str]) -> TopicSetup:
 
 
 def can_repeat_e_step(config: Any, plugin_names: Collection[str]) -> bool:
-    """Whether `read_setup` and the plugins' multiplier say all about how the model infers `θ`."""
+    """Whether `read_setup` and the plugins' pull say all about how the model infers `θ`."""
     others = [entry for entry in config.regularizer_config if entry.name not in plugin_names]
     smoothings = [_smoothing_of(entry) for entry in others if entry.type in _THETA_TYPES]
     is_plain = all(smoothing and not smoothing.alpha_iter for smoothing in smoothings)

@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from svd_regularizer.bigartm.documents import DocumentSource
 from svd_regularizer.bigartm.plugin import Plugin
-from svd_regularizer.bigartm.state import ModelState
 from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.regularizers.gradient import GradientRegularizer
 
@@ -36,13 +33,9 @@ class ThetaRegularizer(GradientRegularizer, Plugin):
         corpus: Corpus | Sequence[Any] | None = None,
     ) -> None:
         self.name, self.tau = name, tau
-        self._check_tau()
+        self._checked_tau()
         if corpus is not None:
             self._given_documents = DocumentSource(corpus)
-
-    def _multiplier_for(self, state: ModelState) -> np.ndarray:
-        corpus = state.corpus
-        return self.multiplier(corpus.item_ids, state.theta, corpus.counts.sum(axis=1))
 
     def _join(self, master: Any) -> None:
         from svd_regularizer.bigartm.passes import Passes  # it imports BigARTM

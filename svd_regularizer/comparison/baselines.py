@@ -15,6 +15,7 @@ from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.data.schema import Tables
 from svd_regularizer.engines.base import Engine, Topics
 from svd_regularizer.estimators import SVDARTM
+from svd_regularizer.regularizers.problem import Problem
 from svd_regularizer.serving.top_k import best_columns
 
 _USERS_PER_BLOCK = 128
@@ -26,7 +27,7 @@ Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]  # rows of users and ite
 class SVDAlone(SVDARTM):
     """The same loop with no topics, so that all new items tie."""
 
-    def _start_engine(self, counts: sp.csr_array, regularization: Any = None) -> Engine:
+    def _start_engine(self, counts: sp.csr_array, problem: Problem) -> Engine:
         return _NoTopics(counts)
 
 

@@ -1,5 +1,6 @@
 """ARTM's EM in Numba, step for step as BigARTM runs it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -67,14 +68,17 @@ class Documents:
         n_iterations: int,
         theta: np.ndarray,
         n_doubled: int = 0,
+        shift: np.ndarray | None = None,
     ) -> None:
         """Fill `theta`, from `empty_rows`, iterating `norm⁺(n_ta · multiplier + shift)`.
 
+        `shift` has a row for each document, or one for all, and adds to the regularization's.
         With no multiplier or shift, the first `n_doubled` iterations may each go twice as far.
         """
         nothing = theta[:0]
         as_it_is = LeftOut(nothing, nothing, np.float32(0), nothing, np.empty(0, np.uint32))
-        shift = self.regularization.theta_shift if self.regularization else None
+        if self.regularization and (stock := self.regularization.theta_shift) is not None:
+            shift = stock[None] if shift is None else shift + stock
         step = self._step(phi.shape[1], multiplier, shift)._replace(n_doubled=n_doubled)
         self._infer(phi, step, n_iterations, as_it_is, theta)
 
@@ -108,9 +112,11 @@ class Documents:
             multiplier = np.ones((1, n_topics), np.float32)
         elif multiplier.shape != (self.n_documents, n_topics):
             raise ValueError(f"multiplier must be documents × topics; got {multiplier.shape}.")
+        if shift is not None and shift.shape not in [(1, n_topics), (self.n_documents, n_topics)]:
+            raise ValueError(f"shift must be documents × topics; got {shift.shape}.")
         uniform, zeros = np.full((1, n_topics), 1 / n_topics), np.zeros((1, n_topics))
         # As in BigARTM, a document that sparsing empties has no say in φ.
-        added, if_emptied = (zeros, uniform) if shift is None else (shift.reshape(1, -1), zeros)
+        added, if_emptied = (zeros, uniform) if shift is None else (shift, zeros)
         return Step(as_rows(uniform), as_rows(multiplier), as_rows(added), as_rows(if_emptied), 0)
 
     def _infer(
@@ -205,7 +211,10 @@ class EMEngine:
         phi: np.ndarray,
         n_document_passes: int = N_DOCUMENT_PASSES,
         regularization: Regularization | None = None,
+        shift_for: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> None:
+        """`shift_for` turns one pass's `θ` into what the next adds to `n_ta`."""
+        self._shift_for = shift_for
         self.documents = Documents(counts, regularization or Regularization.none(*phi.shape))
         self._n_document_passes = int(n_document_passes)
         self.n_topics, self._has_theta = phi.shape[1], False
@@ -219,13 +228,14 @@ class EMEngine:
         return Topics(self._theta[:, : self.n_topics], self._phi[:, : self.n_topics])
 
     def run_pass(self, multiplier: np.ndarray | None) -> None:
-        self._infer(multiplier)
+        shift = self._shift_for(self.topics().theta) if self._shift_for else None
+        self._infer(multiplier, shift)
         self.documents.maximise(Topics(self._theta, self._phi), self._next_phi)
         self._phi, self._next_phi = self._next_phi, self._phi
 
-    def _infer(self, multiplier: np.ndarray | None) -> None:
+    def _infer(self, multiplier: np.ndarray | None, shift: np.ndarray | None = None) -> None:
         phi, self._has_theta = self._phi[:, : self.n_topics], True
-        self.documents.infer(phi, multiplier, self._n_document_passes, self._theta)
+        self.documents.infer(phi, multiplier, self._n_document_passes, self._theta, shift=shift)
 
 
 def infer_topics(
@@ -234,10 +244,11 @@ def infer_topics(
     n_iterations: int = N_DOCUMENT_PASSES,
     multiplier: np.ndarray | None = None,
     regularization: Regularization | None = None,
+    shift: np.ndarray | None = None,
 ) -> np.ndarray:
     """Return `θ` with `φ` held fixed. An empty document has the uniform mix."""
     theta = empty_rows(counts.shape[0], phi.shape[1])
-    Documents(counts, regularization).infer(phi, multiplier, int(n_iterations), theta)
+    Documents(counts, regularization).infer(phi, multiplier, int(n_iterations), theta, shift=shift)
     return theta[:, : phi.shape[1]]
 
 

@@ -88,7 +88,7 @@ class Step(NamedTuple):
 
     uniform: np.ndarray
     multiplier: np.ndarray  # a row for each document, or one row for all
-    shift: np.ndarray
+    shift: np.ndarray  # likewise
     if_emptied: np.ndarray  # the θ of a document that has words, but is left with no topic
     n_doubled: int  # how many of the first iterations go twice as far, with no multiplier or shift
 
@@ -234,11 +234,12 @@ def _start_document(group: Group, mix: Index, length: Any, step: Step, a: Index)
     """The ratios undo any scale of `θ`, so dividing by the length can stand in for normalising."""
     width, scale = Index(step.uniform.shape[1]), splat(UNIT / max(length, NEGLIGIBLE))
     row = min(a, Index(len(step.multiplier) - 1)) * width
+    shift_row = min(a, Index(len(step.shift) - 1)) * width
     for t in range(START, width, VECTOR):
         store(group.mixes, mix + t, load(step.uniform, t))
         store(group.sums, mix + t, splat(ZERO))
         store(group.scales, mix + t, multiply(load(step.multiplier, row + t), scale))
-        store(group.shifts, mix + t, multiply(load(step.shift, t), scale))
+        store(group.shifts, mix + t, multiply(load(step.shift, shift_row + t), scale))
 
 
 @inlined

@@ -24,17 +24,18 @@ class TopicSetup:
         return any(name != f"topic_{number}" for number, name in enumerate(self.names))
 
     def infer(
-        self, counts: sp.csr_array, phi: np.ndarray, multiplier: np.ndarray | None = None
+        self,
+        counts: sp.csr_array,
+        phi: np.ndarray,
+        multiplier: np.ndarray | None = None,
+        shift: np.ndarray | None = None,
     ) -> np.ndarray:
         """Return `θ` as BigARTM would. Sparsing can leave a row of zeros."""
-        from svd_regularizer.engines.em import infer_topics  # these load Numba
-        from svd_regularizer.engines.regularization import Regularization
+        from svd_regularizer.engines.em import infer_topics  # it loads Numba
 
-        regularization = None
         if self.theta_shift is not None:
-            no_phi_shift = np.zeros((1, phi.shape[1]))
-            regularization = Regularization(np.zeros(len(phi), int), self.theta_shift, no_phi_shift)
-        return infer_topics(counts, phi, self.n_document_passes, multiplier, regularization)
+            shift = self.theta_shift[None] if shift is None else shift + self.theta_shift
+        return infer_topics(counts, phi, self.n_document_passes, multiplier, shift=shift)
 
     def refilled(self, theta: np.ndarray, counts: sp.csr_array, phi: np.ndarray) -> np.ndarray:
         """Return `theta`, with each row that sparsing emptied inferred again without it."""

@@ -1,4 +1,4 @@
-"""A regularizer of `θ` that is given by its gradient."""
+"""Regularizers of `θ` that are given by their gradient, and what they add to the counts."""
 
 import copy
 from collections.abc import Iterable
@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from svd_regularizer.data.tables import examples
-from svd_regularizer.svd.pull import em_multiplier, pull_per_token
 
-_LARGEST_GRADIENT = 1e30  # float32 can still subtract two of these
+# Engines round smaller shares to zero. A gradient sees this instead, so that θ · (1/θ) stays 1.
+_SMALLEST_SHARE = np.float32(1e-16)
+_LARGEST_SHIFT = 1e20  # far above any count, and still safe to add up in float32
 
 
 class GradientRegularizer:
-    """The arithmetic of `ThetaRegularizer`, which is all that the Numba engine needs of it."""
+    """All of `ThetaRegularizer` that does not concern BigARTM."""
 
     tau: float = 1.0
 
@@ -26,28 +27,16 @@ class GradientRegularizer:
             "∂R/∂θ, with a row for each document and a column for each topic."
         )
 
-    def multiplier(self, item_ids: Any, theta: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        """Return `m` such that `θ = norm(n_td m_td)` has the fixed points of the regularized step.
-
-        That step is `θ = norm(n_td + τ θ ∂R/∂θ)`. `lengths` has each document's weighted words.
-        """
-        self._check_tau()
-        if self.tau == 0:
-            return np.ones(theta.shape, np.float32)
-        gradient = self._checked_gradient(pd.Index(item_ids), theta)
-        # A pull is scaled by a τ of 0 or more, so the sign goes into the gradient.
-        signed = gradient if self.tau > 0 else -gradient
-        return em_multiplier(pull_per_token(signed, theta, lengths, abs(self.tau)))
-
-    def _check_tau(self) -> None:
+    def _checked_tau(self) -> float:
         if not (isinstance(self.tau, Real) and np.isfinite(self.tau)):
             raise ValueError(
                 f"The tau of {type(self).__name__} must be a finite number; got {self.tau!r}."
             )
+        return float(self.tau)
 
     def _checked_gradient(self, item_ids: pd.Index, theta: np.ndarray) -> np.ndarray:
         method = f"{type(self).__name__}.gradient"
-        returned = self.gradient(item_ids, theta.copy())  # the engine goes on using its own
+        returned = self.gradient(item_ids, theta.copy())  # others have yet to read it
         gradient = np.asarray(returned)
         if gradient.dtype.kind not in "biuf":
             raise TypeError(
@@ -60,16 +49,14 @@ class GradientRegularizer:
                 "Return a row for each document and a column for each topic; "
                 "np.broadcast_to(row, theta.shape) repeats one row."
             )
-        # log θ and 1/θ are rightly infinite where θ is 0, and there the step multiplies them by 0.
-        is_faulty = (np.isnan(gradient) | (np.isinf(gradient) & (theta > 0))).any(axis=1)
+        is_faulty = ~np.isfinite(gradient).all(axis=1)
         if is_faulty.any():
             raise ValueError(
                 f"{method} returned NaN or infinity for {is_faulty.sum()} of {len(theta)} "
-                f"documents ({examples(item_ids[is_faulty])}). It must be finite: allow for zeros "
-                "in theta, and return zeros for a document that it has nothing to say about."
+                f"documents ({examples(item_ids[is_faulty])}). Return finite numbers, and zeros "
+                "for a document that it has nothing to say about."
             )
-        with np.errstate(over="ignore"):
-            return gradient.astype(np.float32).clip(-_LARGEST_GRADIENT, _LARGEST_GRADIENT)
+        return gradient
 
     def __sklearn_clone__(self) -> Self:
         """Copy every attribute, so that a subclass may have any `__init__`."""
@@ -79,11 +66,29 @@ class GradientRegularizer:
         return f"{type(self).__name__}(tau={self.tau!r})"
 
 
-def combine_multipliers(multipliers: Iterable[np.ndarray | None]) -> np.ndarray | None:
-    """Return the multiplier of the regularizers' sum. Their pulls add up; multipliers do not."""
-    given = [multiplier for multiplier in multipliers if multiplier is not None]
-    if len(given) > 1:  # a regularizer that is switched off must not even change the rounding
-        given = [multiplier for multiplier in given if (multiplier != 1).any()]
-    if len(given) > 1:
-        return em_multiplier(np.sum([1 - 1 / multiplier for multiplier in given], axis=0))
-    return given[0] if given else None
+def total_gradient(
+    regularizers: Iterable[GradientRegularizer], item_ids: Any, theta: np.ndarray
+) -> np.ndarray:
+    """Return the gradient of `Σ τ R`."""
+    total, item_ids = np.zeros(theta.shape), pd.Index(item_ids)
+    for regularizer in regularizers:
+        if tau := regularizer._checked_tau():
+            total += np.float64(tau) * regularizer._checked_gradient(item_ids, theta)
+    return total
+
+
+def own_shift(
+    regularizers: Iterable[GradientRegularizer], item_ids: Any, theta: np.ndarray
+) -> np.ndarray:
+    """Return what to add to `n_td` during the next pass: `θ g`, for the total gradient `g`.
+
+    The paper's multiplier has the same fixed points, but compounds over a document's iterations.
+    With a gradient that depends on `θ`, such as `1/θ`, it then swings from pass to pass.
+    """
+    positive = np.maximum(theta, _SMALLEST_SHARE)
+    gradient = total_gradient(regularizers, item_ids, positive)
+    # A constant added to a document's gradient moves no fixed point. This one keeps the shifts
+    # from taking words away in sum, which would make θ swing or empty the document.
+    gradient -= np.einsum("dt,dt->d", theta, gradient).clip(max=0)[:, None]
+    gradient *= positive
+    return gradient.clip(-_LARGEST_SHIFT, _LARGEST_SHIFT, out=gradient).astype(np.float32)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.data.sparse import entries_per_column, scale_columns
 from svd_regularizer.data.tables import examples
 from svd_regularizer.engines.regularization import Regularization
-from svd_regularizer.regularizers.gradient import combine_multipliers
+from svd_regularizer.regularizers.gradient import GradientRegularizer
 from svd_regularizer.regularizers.stock import (
     DecorrelatePhi,
     SmoothSparsePhi,
@@ -21,21 +21,13 @@ from svd_regularizer.regularizers.stock import (
 )
 
 
-@runtime_checkable
-class OwnRegularizer(Protocol):
-    """A user's regularizer of `θ`, as an engine sees it."""
-
-    def multiplier(self, item_ids: Any, theta: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        """Return what multiplies `n_ta` in the next E step, as documents × topics."""
-
-
 class Problem(NamedTuple):
     """What to fit: `EMEngine(corpus.counts, phi, regularization=regularization)`."""
 
     corpus: Corpus  # the kept words, with counts times their modality's weight
     topic_names: list[str]
     regularization: Regularization  # the modalities and the stock regularizers
-    own_regularizers: list[OwnRegularizer]
+    own_regularizers: list[GradientRegularizer]
 
 
 def pose_problem(
@@ -83,26 +75,6 @@ def word_weights(corpus: Corpus) -> np.ndarray:
     return np.array([corpus.modality_weights.get(name, 1) for name in names], np.float32)[modality]
 
 
-def joint_multiplier(
-    regularizers: Sequence[OwnRegularizer], item_ids: Any, theta: np.ndarray, lengths: np.ndarray
-) -> np.ndarray:
-    """Return the multiplier of the regularizers' sum."""
-    multipliers = []
-    for regularizer in regularizers:
-        multiplier = np.asarray(regularizer.multiplier(item_ids, theta, lengths), np.float32)
-        name = type(regularizer).__name__
-        if multiplier.shape != theta.shape:
-            raise ValueError(
-                f"{name}'s multiplier must be documents × topics, {theta.shape}; "
-                f"got {multiplier.shape}."
-            )
-        if not np.isfinite(multiplier).all():
-            raise ValueError(f"{name}'s multiplier holds NaN or infinity. Return finite numbers.")
-        multipliers.append(multiplier)
-    joint = combine_multipliers(multipliers)
-    return np.ones(theta.shape, np.float32) if joint is None else joint
-
-
 def _checked_topic_names(topic_names: Sequence[str] | None, n_topics: int) -> list[str]:
     if topic_names is None:
         return [f"topic_{number}" for number in range(n_topics)]  # BigARTM's
@@ -120,16 +92,18 @@ def _checked_topic_names(topic_names: Sequence[str] | None, n_topics: int) -> li
     return [str(name) for name in names]
 
 
-def _sort_regularizers(regularizers: Any) -> tuple[list[StockRegularizer], list[OwnRegularizer]]:
+def _sort_regularizers(
+    regularizers: Any,
+) -> tuple[list[StockRegularizer], list[GradientRegularizer]]:
     """Return the stock regularizers, and the user's own."""
     if not isinstance(regularizers, list | tuple | None):
         raise TypeError(f"regularizers must be a list; got {regularizers!r}. Put it in brackets.")
     stock: list[StockRegularizer] = []
-    own: list[OwnRegularizer] = []
+    own: list[GradientRegularizer] = []
     for regularizer in regularizers or ():
         if isinstance(regularizer, SmoothSparsePhi | SmoothSparseTheta | DecorrelatePhi):
             stock.append(regularizer)
-        elif isinstance(regularizer, OwnRegularizer) and not isinstance(regularizer, type):
+        elif isinstance(regularizer, GradientRegularizer):
             own.append(regularizer)
         else:
             raise TypeError(

@@ -15,7 +15,7 @@ from svd_regularizer.data.sparse import row_sums
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em import Documents
 from svd_regularizer.engines.regularization import Regularization
-from svd_regularizer.regularizers.problem import OwnRegularizer, joint_multiplier
+from svd_regularizer.regularizers.gradient import GradientRegularizer, own_shift
 
 
 class Rules(NamedTuple):
@@ -25,7 +25,7 @@ class Rules(NamedTuple):
     n_iterations: int
     n_doubled: int  # of those iterations
     regularization: Regularization
-    own_regularizers: Sequence[OwnRegularizer]
+    own_regularizers: Sequence[GradientRegularizer]
     word_shares: np.ndarray  # each word's share of its modality's tokens
 
 
@@ -44,20 +44,17 @@ class Shard:
 
     def infer(self, phi: np.ndarray, rules: Rules) -> None:
         """Run the E step. `phi` has padding."""
-        multiplier = None
+        shift = None
         if rules.own_regularizers:
             if not self.has_theta:
                 self._infer(phi, None, rules)
             theta = self.theta[:, : rules.n_topics]
-            theta.flags.writeable = False  # several regularizers may read it
-            multiplier = joint_multiplier(
-                rules.own_regularizers, self.item_ids, theta, self.lengths
-            )
-        self._infer(phi, multiplier, rules)
+            shift = own_shift(rules.own_regularizers, self.item_ids, theta)
+        self._infer(phi, shift, rules)
 
-    def _infer(self, phi: np.ndarray, multiplier: np.ndarray | None, rules: Rules) -> None:
+    def _infer(self, phi: np.ndarray, shift: np.ndarray | None, rules: Rules) -> None:
         topics = phi[:, : rules.n_topics]
-        self.documents.infer(topics, multiplier, rules.n_iterations, self.theta, rules.n_doubled)
+        self.documents.infer(topics, None, rules.n_iterations, self.theta, rules.n_doubled, shift)
         self.has_theta = True
 
 

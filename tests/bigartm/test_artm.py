@@ -5,7 +5,7 @@ import pytest
 
 from svd_regularizer import ARTM, DecorrelatePhi, SmoothSparsePhi, SmoothSparseTheta, write_batches
 from svd_regularizer.bigartm.native import artm
-from tests.topic_model.common import N_TOPICS, WEIGHTS, Favour, planted, usual_regularizers
+from tests.topic_model.common import N_TOPICS, WEIGHTS, planted, usual_regularizers
 
 NAMES = [f"topic_{n}" for n in range(N_TOPICS)]
 CASES = {
@@ -88,20 +88,3 @@ def test_a_streamed_history_equals_bigartms_scores(batches, case):
         theirs.fit_offline(batches, num_collection_passes=6)
         for name, values in ours.history_.items():
             np.testing.assert_allclose(values, theirs.score_tracker[name].value, 1e-4, 2e-3)
-
-
-def test_a_multiplier_and_sparsing_add_up_as_in_bigartm(corpus, batches):
-    own, sparse = Favour(2, 1.5), SmoothSparseTheta(-0.5)
-    coefficients = own.multiplier(corpus.item_ids, np.empty((len(corpus), N_TOPICS)), None) - 1
-    multiplying = artm.SmoothSparseThetaRegularizer(
-        kl_function_info=artm.KlFunctionInfo("pol", 1),
-        doc_titles=corpus.item_ids.tolist(),
-        doc_topic_coef=coefficients.tolist(),
-    )
-    with start(batches, [multiplying, in_bigartm(sparse)], None) as theirs:
-        ours = ARTM(
-            n_topics=N_TOPICS, n_passes=5, regularizers=[own, sparse], init=theirs.get_phi()
-        )
-        theirs.fit_offline(batches, num_collection_passes=5)
-        theta = theirs.get_theta()[corpus.item_ids]
-        np.testing.assert_allclose(ours.fit(corpus).doc_topic_.T, theta, atol=1e-4)

@@ -12,9 +12,8 @@ from tests.bigartm.models import differ, fitted, phi, read_messages
 from tests.own import Returning, TowardsFirstTopic, near_targets, small_corpus
 
 
-@pytest.mark.parametrize(("shift", "tolerance"), [(0, 1e-5), (-0.5, 2e-3), (0.5, 2e-3)])
-def test_two_of_them_reach_the_fixed_point_of_their_sum(new_model, tmp_path, shift, tolerance):
-    """A multiplier acts on the counts and not on a stock shift, which leaves a small residual."""
+@pytest.mark.parametrize("shift", [0, -0.5, 2])
+def test_two_of_them_reach_the_fixed_point_of_their_sum(new_model, tmp_path, shift):
     corpus = small_corpus()
     batches = write_batches(corpus, tmp_path, 7)
     own = near_targets(corpus, tau=20), TowardsFirstTopic(tau=-6)
@@ -30,7 +29,7 @@ def test_two_of_them_reach_the_fixed_point_of_their_sum(new_model, tmp_path, shi
     weighted = corpus.counts.toarray() * np.tile([1, 2], 20)
     n_td = naive.expected_counts(weighted, phi(model), theta).sum(axis=1) + shift
     pull = sum(one.tau * theta * one.gradient(corpus.item_ids, theta) for one in own)
-    assert np.abs(naive.normalise((n_td + pull).clip(0), axis=1) - theta).max() < tolerance
+    assert np.abs(naive.normalise((n_td + pull).clip(0), axis=1) - theta).max() < 1e-5
     assert np.abs(naive.normalise(n_td.clip(0), axis=1) - theta).max() > 3e-2
 
 
@@ -60,7 +59,7 @@ def test_with_tau_zero_it_changes_nothing(new_model, new_svd, batches, online):
 
     fit_both()
     assert not differ(without, beside)
-    beside.regularizers["mine"].tau = 5
+    beside.regularizers["mine"].tau = 30
     fit_both()
     assert beside.get_theta().iloc[0].mean() > without.get_theta().iloc[0].mean() + 0.005
 

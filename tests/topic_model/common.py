@@ -2,7 +2,13 @@
 
 import numpy as np
 
-from svd_regularizer import Corpus, DecorrelatePhi, SmoothSparsePhi, SmoothSparseTheta
+from svd_regularizer import (
+    Corpus,
+    DecorrelatePhi,
+    SmoothSparsePhi,
+    SmoothSparseTheta,
+    ThetaRegularizer,
+)
 
 N_TOPICS = 6
 WEIGHTS = {"@word": 1, "@tag": 3}
@@ -37,13 +43,13 @@ def usual_regularizers():
     ]
 
 
-class Favour:
-    """Multiplies one topic in documents with even numbers."""
+class Favour(ThetaRegularizer):
+    """Adds `n_words` to one topic in documents with even numbers, whatever their θ."""
 
-    def __init__(self, topic, factor):
-        self.topic, self.factor = topic, factor
+    def __init__(self, topic, n_words):
+        self.topic, self.n_words = topic, n_words
 
-    def multiplier(self, item_ids, theta, lengths):
-        multiplier = np.ones(theta.shape)
-        multiplier[[int(name[1:]) % 2 == 0 for name in item_ids], self.topic] = self.factor
-        return multiplier
+    def gradient(self, item_ids, theta):
+        gradient = np.zeros(theta.shape)
+        gradient[[int(name[1:]) % 2 == 0 for name in item_ids], self.topic] = self.n_words
+        return gradient / theta

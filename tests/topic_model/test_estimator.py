@@ -153,23 +153,20 @@ def test_top_words_are_ranked_within_each_modality():
     assert tags["topic_name"].tolist() == names
 
 
-def test_own_regularizers_see_the_last_theta_and_multiply():
+def test_own_regularizers_see_the_last_theta_and_add_up():
     class Recording(Favour):
-        def multiplier(self, item_ids, theta, lengths):
-            self.seen = theta.copy(), lengths
-            return super().multiplier(item_ids, theta, lengths)
+        def gradient(self, item_ids, theta):
+            self.seen = theta
+            return super().gradient(item_ids, theta)
 
     own = Recording(0, 2)
     both = model(regularizers=[own, Favour(0, 3)], modalities=WEIGHTS).fit(CORPUS)
-    product, before = (
-        model(n_passes=n, regularizers=[Favour(0, 6)], modalities=WEIGHTS).fit(CORPUS)
+    total, before = (
+        model(n_passes=n, regularizers=[Favour(0, 5)], modalities=WEIGHTS).fit(CORPUS)
         for n in (5, 4)
     )
-    assert np.array_equal(both.doc_topic_, product.doc_topic_)
-    assert np.array_equal(own.seen[0], before.doc_topic_)
-    np.testing.assert_allclose(
-        own.seen[1], CORPUS.counts @ np.where(CORPUS.modalities == "@tag", 3, 1)
-    )
+    np.testing.assert_allclose(both.doc_topic_, total.doc_topic_, atol=1e-5)
+    np.testing.assert_allclose(own.seen, before.doc_topic_, atol=1e-5)
 
 
 def test_left_out_topics_are_normalised_within_each_modality():
@@ -205,7 +202,7 @@ def test_models_and_regularizers_can_be_cloned_and_pickled():
         ({"regularizers": [DecorrelatePhi(modalities=["@author"])]}, "'@author'"),
         ({"regularizers": [SmoothSparsePhi(np.nan)]}, "tau must be"),
         ({"regularizers": [SmoothSparsePhi(-1e9)]}, "Every topic is empty"),
-        ({"regularizers": [Favour(0, np.inf)]}, "Favour's multiplier holds"),
+        ({"regularizers": [Favour(0, np.inf)]}, "Favour.gradient returned NaN or infinity"),
         ({"regularizers": [SmoothSparsePhi]}, "Pass instances"),
         ({"regularizers": SmoothSparsePhi()}, "must be a list"),
         ({"modalities": {"word": 1}}, "only .*@word"),

@@ -130,7 +130,7 @@ class Crash(Favour):
         super().__init__(0, 2)
         self.notes, self.client_id = notes, os.getpid()
 
-    def multiplier(self, item_ids, theta, lengths):
+    def gradient(self, item_ids, theta):
         assert os.getpid() != self.client_id
         with (self.notes / "calls").open("a") as calls:
             print(os.getpid(), file=calls)
@@ -140,7 +140,7 @@ class Crash(Favour):
                 os._exit(1)
             except FileExistsError:
                 pass
-        return super().multiplier(item_ids, theta, lengths)
+        return super().gradient(item_ids, theta)
 
 
 def test_a_worker_that_dies_in_mid_pass_costs_only_time(folder, client, small_parts, tmp_path):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lda_baseline.runtime.compiled import jit
+from lda_baseline.runtime.compiled import inlined, jit
 from svd_regularizer.io.wire import BYTES, FIXED32, VARINT, read_field
 
 # Field numbers in BigARTM's messages.proto.
@@ -36,22 +36,46 @@ class Contents(NamedTuple):
         return cls(tokens, classes, titles, numbers, indptr, *entries)
 
 
+@inlined
+def _four_bytes(buffer: np.ndarray, at: int) -> np.uint64:
+    """Read a little-endian number. LLVM makes one load of it."""
+    number, start = np.uint64(0), np.uint64(at)
+    for k in range(np.uint64(4)):
+        number |= np.uint64(buffer[start + k]) << np.uint64(8) * k
+    return number
+
+
+@inlined
+def _read_short_ids(
+    buffer: np.ndarray, at: int, stop: int, token_ids: np.ndarray, n_ids: int
+) -> tuple[int, int]:
+    """Read a run of ids of one or two bytes, with no branch on which. Return `at` and `n_ids`."""
+    while at + 4 <= stop:
+        octets = np.int64(_four_bytes(buffer, at))
+        if octets & 0xFF != TOKEN_ID << 3 | VARINT or octets & 0x808000 == 0x808000:
+            break
+        has_two = octets >> 15 & 1
+        token_ids[np.uint64(n_ids)] = (octets >> 8 & 0x7F) | (octets >> 9 & 0x3F80) * has_two
+        at, n_ids = at + 2 + int(has_two), n_ids + 1
+    return at, n_ids
+
+
 @jit
 def _read_item(buffer: np.ndarray, at: int, stop: int, row: int, found: Contents) -> int:
     """Read the document between `at` and `stop`, and return any fault."""
-    n_ids = n_weights = np.int64(found.indptr[row])
+    n_ids = n_weights = int(np.int64(found.indptr[row]))
     found.numbers[row], found.title_spans[row, 0], found.title_spans[row, 1] = 0, -1, -1
     while at < stop:
         tag, value, start, at = read_field(buffer, at, stop)
         if tag == TOKEN_ID << 3 | VARINT:
             found.token_ids[n_ids] = value if 0 <= value < 2**31 else -1
-            n_ids += 1
+            at, n_ids = _read_short_ids(buffer, at, stop, found.token_ids, n_ids + 1)
         elif tag == TOKEN_WEIGHT << 3 | FIXED32:
-            bits = 0
-            for k in range(4):
-                bits |= int(np.int64(buffer[np.uint64(start + k)]) << 8 * k)
-            found.weight_bits[n_weights] = bits
+            found.weight_bits[n_weights] = _four_bytes(buffer, start)
             n_weights += 1
+            while at + 5 <= stop and buffer[np.uint64(at)] == tag:  # the rest of the run
+                found.weight_bits[np.uint64(n_weights)] = _four_bytes(buffer, at + 1)
+                at, n_weights = at + 5, n_weights + 1
         elif tag == ITEM_ID << 3 | VARINT:
             found.numbers[row] = value
         elif tag == TITLE << 3 | BYTES:

@@ -82,9 +82,8 @@ class Tally:
         """Add in float64, so that the grouping of parts among workers is lost in rounding."""
         tallies = iter(tallies)
         total = next(tallies)
-        first, total.word_topic = total.word_topic, np.zeros(total.word_topic.shape)
-        _add_to(total.word_topic, first)
-        del first
+        first, total.word_topic = total.word_topic, np.empty(total.word_topic.shape)
+        map_row_blocks(lambda rows: np.copyto(total.word_topic[rows], first[rows]), len(first))
         for other in tallies:
             _add_to(total.word_topic, other.word_topic)
             total.topic = total.topic + other.topic

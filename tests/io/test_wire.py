@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from svd_regularizer import Corpus
 from svd_regularizer.io.batch_format import decode_batches, encode_batches, merge_corpora
 from tests.strategies import cells, corpora
 
@@ -25,6 +26,13 @@ def test_a_damaged_batch_is_read_or_refused_but_never_crashes(corpus, data):
         return
     counts.check_format(full_check=True)
     assert np.isfinite(counts.data).all()
+
+
+def test_token_ids_of_one_two_and_three_bytes_round_trip():
+    counts = np.ones((3, 17_000)) * np.arange(1, 17_001)
+    counts[1, ::3] = counts[2, 200:] = 0
+    decoded = decode_batches(encode_batches(Corpus(counts, range(17_000)), 3))
+    assert np.array_equal(decoded.counts.toarray(), counts)
 
 
 def test_a_foreign_file_is_named():

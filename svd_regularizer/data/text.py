@@ -75,6 +75,12 @@ def is_stop_word(words: np.ndarray, stop_words: StopWords) -> np.ndarray:
     return np.fromiter((_normal(str(word)) in stopped for word in words), bool, len(words))
 
 
+def listed_stop_words(stop_words: StopWords) -> Collection[str]:
+    if isinstance(stop_words, str):
+        return _stop_words_of(stop_words)
+    return () if stop_words is None else stop_words
+
+
 def is_chosen(stop_words: StopWords) -> bool:
     """Whether there are stop words other than the default ones."""
     if isinstance(stop_words, str):

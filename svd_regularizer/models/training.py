@@ -14,6 +14,8 @@ from svd_regularizer.models.hybrid.method import HybridMethod
 from svd_regularizer.models.model import Model
 from svd_regularizer.models.paper.method import PaperMethod
 from svd_regularizer.models.settings import Settings, Tau
+from svd_regularizer.regularizers.problem import pose_problem
+from svd_regularizer.svd.pull import topic_mask
 
 
 class Method(Protocol):
@@ -34,10 +36,27 @@ class Method(Protocol):
         """
 
 
-def start_method(data: Dataset, n_topics: int, settings: Settings, engine: Engine | None) -> Method:
-    """Return the method that `settings` names. With no `engine`, BigARTM runs the passes."""
+def start_method(
+    data: Dataset,
+    n_topics: int,
+    settings: Settings,
+    engine: Engine | None,
+    pulled_topics: tuple[int, ...] | None = None,
+) -> Method:
+    """Return the method that `settings` names. With no `engine`, BigARTM runs the passes.
+
+    The ratings move a document only among the `pulled_topics`, which are all by default. The other
+    topics' multipliers are one, and their share of each document is left as it was.
+    """
+    is_pulled = topic_mask(n_topics, pulled_topics)
     report_columns(data, settings.method)
     if settings.method == "paper":
-        return PaperMethod(data, n_topics, settings, sampled=isinstance(engine, GibbsEngine))
-    documents = engine.documents if isinstance(engine, EMEngine) else Documents(data.corpus.counts)
-    return HybridMethod(data, settings, documents)
+        sampled = isinstance(engine, GibbsEngine)
+        return PaperMethod(data, n_topics, settings, sampled=sampled, is_pulled=is_pulled)
+    if isinstance(engine, EMEngine):
+        documents = engine.documents
+    else:  # the left-out topics are normalised within each modality too
+        documents = Documents(
+            data.corpus.counts, pose_problem(data.corpus, n_topics).regularization
+        )
+    return HybridMethod(data, settings, documents, is_pulled)

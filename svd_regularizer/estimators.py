@@ -112,7 +112,10 @@ class TopicRecommender(Serving, BaseEstimator):
             return Topics(setup.refilled(theta, counts, phi), phi)
 
         for _ in progress(range(self.n_passes), "Training"):
-            multipliers = [method.step(topics), _own_multiplier(problem, engines[0])]
+            multipliers = [
+                method.step(topics, is_regularized=problem.is_regularized),
+                _own_multiplier(problem, engines[0]),
+            ]
             engines[0].run_pass(combine_multipliers(multipliers))
             del multipliers  # the next step needs their memory
         last = topics()

@@ -45,7 +45,7 @@ class Coupling:
         self.follow(state)
         assert self.method is not None
         with self._threads():
-            multiplier = self.method.step(lambda: self.topics)
+            multiplier = self.method.step(lambda: self.topics, is_regularized=state.is_regularized)
         self._has_stepped = True
         return None if multiplier is None else multiplier[: len(state.corpus)]
 

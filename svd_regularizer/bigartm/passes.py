@@ -5,6 +5,7 @@ import inspect
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from functools import wraps
 from typing import Any
 
@@ -79,6 +80,10 @@ class Passes:
     ) -> Iterator[None]:
         follower, plugins = self._follower, self.plugins.values()
         follower.follow(master, batch_names)
+        stock = [e for e in master._config.regularizer_config if e.name not in self.plugins]
+        is_regularized = len(plugins) > 1 or any(entry.tau for entry in stock)
+        if is_regularized != follower.state.is_regularized:
+            follower.state = replace(follower.state, is_regularized=is_regularized)
         multiplier = combine_multipliers([p._multiplier_for(follower.state) for p in plugins])
         carrier = next(iter(self.plugins))  # one regularizer holds the rows for all
         exact_theta = any(plugin._needs_exact_theta for plugin in plugins)

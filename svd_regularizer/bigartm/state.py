@@ -20,6 +20,7 @@ class ModelState:
     theta_phi: np.ndarray
     multiplier: np.ndarray | None = None
     cached: tuple[np.ndarray, np.ndarray] | None = None
+    is_regularized: bool = False  # whether several regularizers act on the coming pass
 
     @cached_property
     def theta(self) -> np.ndarray:

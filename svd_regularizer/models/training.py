@@ -23,10 +23,13 @@ class Method(Protocol):
 
     def set_tau(self, tau: Tau) -> None: ...
 
-    def step(self, topics: Callable[[], Topics]) -> np.ndarray | None:
+    def step(
+        self, topics: Callable[[], Topics], *, is_regularized: bool = False
+    ) -> np.ndarray | None:
         """Train the SVD, compute every `s_a` once, and return the next pass's multiplier.
 
-        Getting the topics takes time, and not every step needs them.
+        Getting the topics takes time, and not every step needs them. `is_regularized` says that
+        the user has regularizers of their own, beside which `tau="auto"` is gentle.
         """
 
     def finish(self, topics: Topics, *, is_last: bool = False) -> Model:

@@ -36,6 +36,7 @@ class Problem(NamedTuple):
     topic_names: list[str]
     regularization: Regularization  # the modalities and the stock regularizers
     own_regularizers: list[OwnRegularizer]
+    is_regularized: bool = False  # whether any regularizer acts
 
 
 def pose_problem(
@@ -74,7 +75,8 @@ def pose_problem(
             scale_columns(corpus.counts, weights[modality]), corpus.item_ids
         )
         corpus.modality_weights = dict(zip(modality_names, weights.tolist(), strict=True))
-    return Problem(corpus, names, _add_up(stock, names, modality_names, modality), own)
+    regularization = _add_up(stock, names, modality_names, modality)
+    return Problem(corpus, names, regularization, own, bool(own) or any(r.tau for r in stock))
 
 
 def joint_multiplier(

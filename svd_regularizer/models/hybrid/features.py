@@ -16,6 +16,7 @@ from svd_regularizer.data.sparse import (
     with_values,
 )
 from svd_regularizer.data.tf_idf import idf, tf_idf
+from svd_regularizer.models.hybrid.word_topics import WordTopics, mixes_of_texts
 from svd_regularizer.models.signal import Signal
 
 SPARSE_BLOCKS, DENSE_BLOCKS = ("words", "attributes"), ("length", "topics", "embedding")
@@ -31,7 +32,7 @@ class Features(Signal):
     | `words` | TF-IDF, of unit length; empty if the word term is off |
     | `attributes` | IDF of each level, of unit length within each attribute |
     | `length` | 1, the standardised log of the number of words, and its square |
-    | `topics` | `√θ` less its mean, of unit length |
+    | `topics` | the root of the words' mean topic mix, less its mean, of unit length |
     | `embedding` | the embedding's direction less its mean, of unit length |
     """
 
@@ -44,14 +45,20 @@ class Features(Signal):
     length_spread: Annotated[float, Saved("length_spread")]
     topic_mean: Annotated[np.ndarray, Saved("topic_mean")]
     embedding_mean: Annotated[np.ndarray, Saved("embedding_mean")]
+    # Files from before it was stored have none, and their items are described by `θ`.
+    word_topics: Annotated[np.ndarray | None, Saved("word_topics")] = None
 
     @classmethod
-    def learn(cls, items: Rows, attribute_of_level: np.ndarray, word_term: bool) -> "Features":
-        theta, embedding = items["theta"], items["raw_embedding"]
+    def learn(
+        cls, items: Rows, attribute_of_level: np.ndarray, word_term: bool, topics: WordTopics | None
+    ) -> tuple["Features", Rows]:
+        """Return the features, and their blocks for these items."""
+        theta = items["theta"] if topics is None else topics.items
+        embedding = items["raw_embedding"]
         lengths = np.log1p(items["counts"].sum(axis=1))
         roots = sum_rows(lambda rows: np.sqrt(theta[rows]).sum(axis=0), len(theta))
         directions = sum_rows(lambda rows: _directions(embedding[rows]).sum(axis=0), len(theta))
-        return cls(
+        features = cls(
             word_idf=idf(items["counts"]) * word_term,
             level_idf=idf(items["attribute_levels"]),
             attribute_of_level=attribute_of_level,
@@ -59,10 +66,17 @@ class Features(Signal):
             length_spread=float(lengths.std() + 0.1),
             topic_mean=(roots / len(theta)).astype(np.float32),
             embedding_mean=(directions / max(1, embedding.any(axis=1).sum())).astype(np.float32),
+            word_topics=None if topics is None else topics.words,
         )
+        return features, features._blocks(items, theta)
 
     def describe(self, items: Rows) -> Rows:
-        theta, raw = items["theta"], items["raw_embedding"]
+        if self.word_topics is None:
+            return self._blocks(items, items["theta"])
+        return self._blocks(items, mixes_of_texts(items["counts"], self.word_topics))
+
+    def _blocks(self, items: Rows, theta: np.ndarray) -> Rows:
+        raw = items["raw_embedding"]
         n_words = row_sums(items["counts"])
         length = (np.log1p(n_words) - self.length_mean) / self.length_spread
         length = length.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)

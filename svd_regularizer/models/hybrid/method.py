@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lda_baseline.runtime.threads import fill_rows
 from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em import Documents
@@ -12,11 +13,15 @@ from svd_regularizer.models.hybrid.scoring import ScorerTraining
 from svd_regularizer.models.hybrid.tastes import Tastes
 from svd_regularizer.models.model import Model
 from svd_regularizer.models.settings import Settings, Tau
-from svd_regularizer.svd.pull import mix_within
 
-# τ="auto" rises from 0 to its largest value as the evidence, a z-score, crosses this range.
-_LARGEST_AUTO_TAU, _EVIDENCE_RANGE = 3.0, (1.0, 2.5)
-_READINGS, _PASSES_PER_PULL = 3, 2
+# τ="auto" rises from 0 to its full value as the evidence, a z-score, crosses this range.
+_EVIDENCE_RANGE, _READINGS = (1.0, 2.5), 3
+# A hard pull leads young topics to better optima, but if it lasts they grow alike. So it fades, to
+# a strength that costs a few percent of perplexity at most.
+_FIRST_TAU, _LASTING_TAU, _PASSES_TO_HALVE = 3.0, 0.15, 5
+# A user's own regularizers settle what each topic is for in the first passes, and are left to it.
+_PASSES_TO_SETTLE = 7
+_PASSES_PER_PULL = 3
 _SMOOTHING = 0.1
 # Few iterations leave a text's topics spread out, which predicts better than their fixed point.
 INFERENCE_ITERATIONS = 3
@@ -38,21 +43,18 @@ class HybridMethod:
         self._passes_to_wait = 0 if self.history else 1  # random topics hold no taste
         self._multiplier = None
 
-    def step(self, topics: Callable[[], Topics]) -> np.ndarray | None:
+    def step(
+        self, topics: Callable[[], Topics], *, is_regularized: bool = False
+    ) -> np.ndarray | None:
         found = {}
         if self._passes_to_wait:
             self._passes_to_wait -= 1
-        elif self._is_auto or self.tau:
+        elif full_tau := self._full_tau(is_regularized):
             self._multiplier = None  # its memory is needed
             theta = self._left_out(topics()).theta
             pull = self._tastes.pull(theta)
-            if self._is_auto:
-                self.tau = self._tau_for(pull.evidence)
+            self.tau = full_tau * self._belief(pull.evidence)
             self._multiplier = self._tastes.multiplier(pull, theta, self.tau) if self.tau else None
-            if self._multiplier is not None and self._is_pulled is not None:
-                mix = mix_within(theta, self._is_pulled)
-                self._multiplier /= (mix * self._multiplier).sum(axis=1, keepdims=True).clip(1e-3)
-                self._multiplier[:, ~self._is_pulled] = 1
             self._passes_to_wait = _PASSES_PER_PULL - 1
             found = {"evidence": pull.evidence, "explained": pull.explained}
         self.history.append({"tau": self.tau, **found})
@@ -61,22 +63,56 @@ class HybridMethod:
     def finish(self, topics: Topics, *, is_last: bool = False) -> Model:
         theta, inference_phi = self._left_out(topics)
         topics = Topics(theta, topics.phi)
-        if is_last:
-            for name in "_documents", "_tastes", "_multiplier":
-                vars(self).pop(name, None)
-        return self._scoring.model(topics, inference_phi, INFERENCE_ITERATIONS, self.history)
+
+        def mixes() -> np.ndarray:
+            pulled = self._pulled_mixes(theta)
+            if is_last:
+                for name in "_documents", "_tastes", "_multiplier":
+                    vars(self).pop(name, None)
+            return pulled
+
+        inference = inference_phi, INFERENCE_ITERATIONS
+        return self._scoring.model(topics, *inference, self.history, mixes)
+
+    def _pulled_mixes(self, theta: np.ndarray) -> np.ndarray:
+        """Return each item's topics as its text and its ratings have them together."""
+        mixes = fill_rows(lambda rows: _flattened(theta[rows]), theta.shape)
+        if self._is_auto or self.tau:
+            pull = self._tastes.pull(theta)
+            strength = self._belief(pull.evidence) if self._is_auto else min(self.tau, 1)
+            self._tastes.shift(mixes, pull, strength)
+        return mixes
 
     def _left_out(self, topics: Topics) -> Topics:
         """Return topics from text alone, the same for an item in the corpus as for a new one."""
         return self._documents.infer_left_out(topics, _SMOOTHING, INFERENCE_ITERATIONS)
 
-    def _tau_for(self, evidence: float) -> float:
-        """Average the last few readings, as each pull shakes the next one."""
+    def _full_tau(self, is_regularized: bool) -> float:
+        """Return τ for the coming pass, should the evidence be beyond doubt."""
+        n_passes = len(self.history)
+        if not self._is_auto:
+            return self.tau
+        if is_regularized:
+            return _LASTING_TAU if n_passes >= _PASSES_TO_SETTLE else 0.0
+        return max(_LASTING_TAU, _FIRST_TAU * 0.5 ** ((n_passes - 1) / _PASSES_TO_HALVE))
+
+    def _belief(self, evidence: float) -> float:
+        """Return the share of the pull to apply. Each pull shakes the next reading, so average."""
+        if not self._is_auto:
+            return 1.0
         earlier = [found["evidence"] for found in self.history if "evidence" in found]
         recent = np.mean([*earlier, evidence][-_READINGS:])
-        return float(np.interp(recent, _EVIDENCE_RANGE, (0, _LARGEST_AUTO_TAU)))
+        return float(np.interp(recent, _EVIDENCE_RANGE, (0, 1)))
 
     @cached_property
     def _tastes(self) -> Tastes:
-        rng = np.random.default_rng(self._settings.random_state)
-        return Tastes(self._data.corpus.counts, self._scoring.factors, self._data.ratings, rng)
+        # With the seed's own stream, it would hide the very items that a user's split held out.
+        _, rng = np.random.default_rng(self._settings.random_state).spawn(2)
+        data, factors = self._data, self._scoring.factors
+        return Tastes(data.corpus.counts, factors, data.ratings, self._is_pulled, rng)
+
+
+def _flattened(theta: np.ndarray) -> np.ndarray:
+    """A text's lesser topics say more about its words than their shares suggest."""
+    roots = np.sqrt(theta)
+    return roots / roots.sum(axis=1, keepdims=True).clip(1e-30)

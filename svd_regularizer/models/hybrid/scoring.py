@@ -1,5 +1,6 @@
 """Training the default method's scorer: its signals on all ratings, its weights by validation."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +24,7 @@ from svd_regularizer.models.hybrid.samples import Sample, list_samples, pair_sam
 from svd_regularizer.models.hybrid.signals import SIGNALS
 from svd_regularizer.models.hybrid.validation import Split, validation_splits
 from svd_regularizer.models.hybrid.weighting import fit_weights
+from svd_regularizer.models.hybrid.word_topics import WordTopics
 from svd_regularizer.models.model import Model, Shared, check_finite, first_rows
 from svd_regularizer.models.scorer import Scorer
 from svd_regularizer.models.settings import Settings
@@ -49,12 +51,16 @@ class ScorerTraining:
         inference_phi: np.ndarray,
         inference_iterations: int,
         history: list[dict[str, float]],
+        mixes: Callable[[], np.ndarray] | None = None,
     ) -> Model:
+        """The words' topics are learned from the items' `mixes`. With none, scores read `θ`."""
         data = self._data
         items, users = first_rows(data, topics.theta)
         levels = data.schema.item_columns.attribute_of_level
-        features = Features.learn(items, levels, self._settings.word_term)
-        items |= features.describe(items)
+        word_topics = None if mixes is None else WordTopics.fit(data.corpus.counts, mixes())
+        features, blocks = Features.learn(items, levels, self._settings.word_term, word_topics)
+        items |= blocks
+        del word_topics, blocks
         if len(data.corpus) + len(data.user_ids) > _MOST_ROWS_HELD_TWICE:
             vars(self).pop("factors", None)  # they are trained again, to the same result
         lists, pairs = self._validate(items, users)

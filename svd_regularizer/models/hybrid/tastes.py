@@ -10,14 +10,20 @@ from svd_regularizer.data.sparse import has_entries, ratings_per_item
 from svd_regularizer.models.hybrid.factors import Factors
 from svd_regularizer.models.hybrid.features import unit_rows
 from svd_regularizer.svd.algebra import multiply, multiply_transposed
-from svd_regularizer.svd.pull import gibbs_multiplier, pull_per_token
+from svd_regularizer.svd.pull import gibbs_multiplier, mix_within, pull_per_token
 
 _RATINGS_TO_TRUST_AN_ITEM, _RIDGE, _LARGEST_EXPONENT, _WORD_SHRINKAGE = 2, 1.0, 3.0, 5
 _HIDDEN_SHARE, _MOST_HIDDEN = 0.15, 20_000
+# The size of the explicit bias beside all implicit factors. At one it would crowd the tastes out.
+_BIAS_WEIGHT = 0.3
+# A taste that topics explain less than this, beside the best, is mostly noise, and pulls less.
+_WEAKEST_TASTE = 0.05
+_SHIFT = 1.5  # how far the pull moves the mixes that words learn from, in their own spreads
 
 
 class Pull(NamedTuple):
     direction: np.ndarray  # items × topics: s_a, centred under θ_a, of unit mean square
+    hidden_direction: np.ndarray
     evidence: float  # a z-score: do hidden items' ratings pull their words as the shown ones' do?
     explained: float  # the share of the hidden items' targets that topics explain
 
@@ -25,8 +31,8 @@ class Pull(NamedTuple):
 class Tastes:
     """Regresses what the SVDs know of each item on its topics.
 
-    With `B` the regression's weights, user `i`'s taste is `l_i = l + B p_i`, and `s_a` is the
-    slope in `√θ_a` of how well the tastes fit `a`'s ratings.
+    With `B` the regression's weights, user `i`'s taste is `l_i = l + B p_i`, and `s_a` is what
+    the fit misses of `a`'s ratings, turned back into topics by `B` with its singular values evened.
     """
 
     def __init__(
@@ -34,10 +40,11 @@ class Tastes:
         counts: sp.csr_array,
         factors: Factors,
         ratings: sp.csr_array,
+        is_pulled: np.ndarray | None,
         rng: np.random.Generator,
     ) -> None:
         """Some rated items are hidden from the tastes and never pulled, to test the pull on."""
-        n_ratings = ratings_per_item(ratings)
+        self._is_pulled, n_ratings = is_pulled, ratings_per_item(ratings)
         is_usable = (n_ratings > 0) & has_entries(counts)
         share = min(_HIDDEN_SHARE, _MOST_HIDDEN / max(1, is_usable.sum()))
         is_hidden = rng.random(len(n_ratings)) < share
@@ -45,13 +52,13 @@ class Tastes:
         self._hidden = _Items(counts, factors, n_ratings, is_usable & is_hidden)
         n_items = max(1, len(self._shown.rows) + len(self._hidden.rows))
         n_factors = factors.implicit.items.factors.shape[1]
-        for block in slice(0, n_factors), slice(n_factors, None):
+        for block, weight in (slice(0, n_factors), 1), (slice(n_factors, None), _BIAS_WEIGHT):
             targets = [items.targets[:, block] for items in (self._shown, self._hidden)]
             size = np.sqrt(
                 sum(np.einsum("ij,ij->i", t, t).sum() for t in targets) / n_items + 1e-30
             )
             for part in targets:
-                part /= size
+                part *= weight / size
         self._word_scale = 1 / (counts.sum(axis=0)[:, None] + np.float32(_WORD_SHRINKAGE))
 
     def pull(self, theta: np.ndarray) -> Pull:
@@ -67,38 +74,66 @@ class Tastes:
         weights = np.linalg.solve(scatter + _RIDGE * np.eye(n_topics), cross).astype(np.float32)
         misses = hidden.targets - matmul(hidden_roots, weights)
         explained = 1 - np.vdot(misses, misses) / (np.vdot(hidden.targets, hidden.targets) + 1e-30)
-        moves, size = shown.turn_into_slopes(roots, theta, weights)
-        hidden_moves, hidden_size = hidden.turn_into_slopes(hidden_roots, theta, weights)
-        roots /= np.float32(
-            np.sqrt((size + hidden_size) / max(1, len(roots) + len(misses)) + 1e-30)
+        back = _evened(weights if self._is_pulled is None else weights * self._is_pulled[:, None]).T
+        moves, size = shown.turn_into_slopes(roots, theta, weights, back, self._is_pulled)
+        hidden_moves, hidden_size = hidden.turn_into_slopes(
+            hidden_roots, theta, weights, back, self._is_pulled
         )
+        spread = np.sqrt((size + hidden_size) / max(1, len(roots) + len(misses)) + 1e-30)
+        roots /= np.float32(spread)
+        hidden_roots /= np.float32(spread)
         # Move each word's topics as the shown items ask, and see if the hidden items gain.
         word_moves = multiply_transposed(shown.counts, moves) * self._word_scale
         evidence = _agreement(multiply(hidden.counts, word_moves), hidden_moves)
-        return Pull(roots, evidence, float(explained))
+        return Pull(roots, hidden_roots, evidence, float(explained))
 
     def multiplier(self, pull: Pull, theta: np.ndarray, tau: float) -> np.ndarray:
         """Return `exp(τ s)` for the shown items and one for the rest, evened out over topics.
 
-        Left uneven, a few topics take every text and the others starve and turn unreadable.
+        Left uneven, a few topics take every text and the others starve and turn unreadable. Each
+        row has a mean of one under `θ`, or it would outweigh a user's smoothing and sparsing.
         """
         shown, strength = self._shown, np.float32(min(tau, 1e6))
         multiplier = np.ones(theta.shape, np.float32)
 
         def masses(block: slice) -> np.ndarray:
             factors = gibbs_multiplier(pull.direction[block] * strength, _LARGEST_EXPONENT)
-            before, lengths = theta[shown.rows[block]], shown.lengths[block]
+            before = mix_within(theta[shown.rows[block]], self._is_pulled)
             multiplier[shown.rows[block]], after = factors, before * factors
-            return np.stack([lengths @ before, (lengths / after.sum(axis=1)) @ after])
+            lengths = shown.lengths[block]
+            return np.stack([lengths @ before, (lengths / after.sum(axis=1).clip(1e-9)) @ after])
 
         before, after = sum_rows(masses, len(shown.rows))
         growth = (after / before.clip(1e-30)).clip(np.exp(-_LARGEST_EXPONENT)).astype(np.float32)
 
         def even_out(block: slice) -> None:
-            multiplier[shown.rows[block]] /= growth
+            rows = shown.rows[block]
+            factors = multiplier[rows] / growth
+            means = np.einsum("at,at->a", mix_within(theta[rows], self._is_pulled), factors)
+            multiplier[rows] = factors / np.where(means > 1e-9, means, 1)[:, None]
 
         map_row_blocks(even_out, len(shown.rows))
+        if self._is_pulled is not None:
+            multiplier[:, ~self._is_pulled] = 1
         return multiplier
+
+    def shift(self, mixes: np.ndarray, pull: Pull, strength: float) -> None:
+        """Add the pull to every rated item's row of `mixes`, and keep the row's sum."""
+        n_topics = mixes.shape[1]
+        is_pulled = np.ones(n_topics, bool) if self._is_pulled is None else self._is_pulled
+        even = (is_pulled / max(1, is_pulled.sum())).astype(np.float32)
+        squares = sum_rows(lambda rows: np.square(mixes[rows] - 1 / n_topics).sum(), len(mixes))
+        step = np.float32(strength * _SHIFT * np.sqrt(squares / mixes.size))
+
+        def add(rows: np.ndarray, direction: np.ndarray) -> None:
+            def add_block(block: slice) -> None:
+                centred = direction[block] - (direction[block] @ even)[:, None]
+                mixes[rows[block]] += centred * (step * is_pulled)
+
+            map_row_blocks(add_block, len(rows))
+
+        add(self._shown.rows, pull.direction)
+        add(self._hidden.rows, pull.hidden_direction)
 
 
 class _Items:
@@ -120,20 +155,31 @@ class _Items:
         return _centre(fill_rows(lambda block: np.sqrt(theta[self.rows[block]]), shape))
 
     def turn_into_slopes(
-        self, roots: np.ndarray, theta: np.ndarray, weights: np.ndarray
+        self,
+        roots: np.ndarray,
+        theta: np.ndarray,
+        weights: np.ndarray,
+        back: np.ndarray,
+        is_pulled: np.ndarray | None,
     ) -> tuple[np.ndarray, float]:
         """Overwrite `roots` with `s`. Return the moves in `θ` for a word, and `Σ θ s²`."""
-        moves, square = np.empty_like(roots), weights @ weights.T
+        moves, square = np.empty_like(roots), weights @ back
 
         def turn(block: slice) -> np.ndarray:
             mix = theta[self.rows[block]]
-            gradient = (self.targets[block] @ weights.T - roots[block] @ square) * self.trust[block]
-            roots[block] = pull_per_token(gradient, mix, np.ones(len(mix)), 1.0)
+            gradient = (self.targets[block] @ back - roots[block] @ square) * self.trust[block]
+            roots[block] = pull_per_token(gradient, mix, np.ones(len(mix)), 1.0, is_pulled)
             mix *= roots[block]
             np.divide(mix, np.sqrt(self.lengths[block, None]), out=moves[block])
             return np.vdot(roots[block], mix)
 
         return moves, float(sum_rows(turn, len(roots)))
+
+
+def _evened(weights: np.ndarray) -> np.ndarray:
+    """Set the singular values to one, so that niche tastes pull as hard as the few broad ones."""
+    left, sizes, right = np.linalg.svd(weights, full_matrices=False)
+    return (left * (sizes / sizes.clip(_WEAKEST_TASTE * sizes[0] + 1e-30))) @ right
 
 
 def _centre(matrix: np.ndarray) -> np.ndarray:

@@ -48,7 +48,9 @@ class PaperMethod:
         # At 1, a rating weighs as much as a word: the paper's joint likelihood.
         self.tau = 1.0 if tau == "auto" else float(tau)
 
-    def step(self, topics: Callable[[], Topics]) -> np.ndarray | None:
+    def step(
+        self, topics: Callable[[], Topics], *, is_regularized: bool = False
+    ) -> np.ndarray | None:
         self.history.append({"tau": self.tau})
         if self.tau == 0:
             return None

@@ -10,7 +10,7 @@ from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em import Documents
 from svd_regularizer.models.hybrid.scoring import ScorerTraining
-from svd_regularizer.models.hybrid.tastes import Tastes
+from svd_regularizer.models.hybrid.tastes import Pull, Tastes
 from svd_regularizer.models.model import Model
 from svd_regularizer.models.settings import Settings, Tau
 
@@ -18,7 +18,9 @@ from svd_regularizer.models.settings import Settings, Tau
 _EVIDENCE_RANGE, _READINGS = (1.0, 2.5), 3
 # A hard pull leads young topics to better optima, but if it lasts they grow alike. So it fades, to
 # a strength that costs a few percent of perplexity at most.
-_FIRST_TAU, _LASTING_TAU, _PASSES_TO_HALVE = 3.0, 0.15, 5
+_FIRST_TAU, _LASTING_TAU, _PASSES_TO_HALVE = 3.0, 0.15, 7
+# Where topics explain less of the ratings than this, more of the pull is noise, and it starts lower.
+_WELL_EXPLAINED = 0.2
 # A user's own regularizers settle what each topic is for in the first passes, and are left to it.
 _PASSES_TO_SETTLE = 7
 _PASSES_PER_PULL = 3
@@ -49,11 +51,12 @@ class HybridMethod:
         found = {}
         if self._passes_to_wait:
             self._passes_to_wait -= 1
-        elif full_tau := self._full_tau(is_regularized):
+        elif self._is_pull_due(is_regularized):
             self._multiplier = None  # its memory is needed
             theta = self._left_out(topics()).theta
             pull = self._tastes.pull(theta)
-            self.tau = full_tau * self._belief(pull.evidence)
+            if self._is_auto:
+                self.tau = self._full_tau(pull, is_regularized) * self._belief(pull.evidence)
             self._multiplier = self._tastes.multiplier(pull, theta, self.tau) if self.tau else None
             self._passes_to_wait = _PASSES_PER_PULL - 1
             found = {"evidence": pull.evidence, "explained": pull.explained}
@@ -87,19 +90,20 @@ class HybridMethod:
         """Return topics from text alone, the same for an item in the corpus as for a new one."""
         return self._documents.infer_left_out(topics, _SMOOTHING, INFERENCE_ITERATIONS)
 
-    def _full_tau(self, is_regularized: bool) -> float:
-        """Return τ for the coming pass, should the evidence be beyond doubt."""
-        n_passes = len(self.history)
-        if not self._is_auto:
-            return self.tau
+    def _is_pull_due(self, is_regularized: bool) -> bool:
+        if self._is_auto:
+            return not is_regularized or len(self.history) >= _PASSES_TO_SETTLE
+        return self.tau > 0
+
+    def _full_tau(self, pull: Pull, is_regularized: bool) -> float:
+        """Return the automatic τ for the coming pass, should the evidence be beyond doubt."""
         if is_regularized:
-            return _LASTING_TAU if n_passes >= _PASSES_TO_SETTLE else 0.0
-        return max(_LASTING_TAU, _FIRST_TAU * 0.5 ** ((n_passes - 1) / _PASSES_TO_HALVE))
+            return _LASTING_TAU
+        first_tau = _FIRST_TAU * min(1, pull.explained / _WELL_EXPLAINED)
+        return max(_LASTING_TAU, first_tau * 0.5 ** ((len(self.history) - 1) / _PASSES_TO_HALVE))
 
     def _belief(self, evidence: float) -> float:
         """Return the share of the pull to apply. Each pull shakes the next reading, so average."""
-        if not self._is_auto:
-            return 1.0
         earlier = [found["evidence"] for found in self.history if "evidence" in found]
         recent = np.mean([*earlier, evidence][-_READINGS:])
         return float(np.interp(recent, _EVIDENCE_RANGE, (0, 1)))

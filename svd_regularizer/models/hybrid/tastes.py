@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from lda_baseline.runtime.threads import fill_rows, map_row_blocks, matmul, sum_rows
-from svd_regularizer.data.sparse import has_entries, ratings_per_item
+from svd_regularizer.data.sparse import has_entries, ratings_per_item, scale_rows
 from svd_regularizer.models.hybrid.factors import Factors
 from svd_regularizer.models.hybrid.features import unit_rows
 from svd_regularizer.svd.algebra import multiply, multiply_transposed
@@ -24,7 +24,7 @@ _SHIFT = 1.5  # how far the pull moves the mixes that words learn from, in their
 class Pull(NamedTuple):
     direction: np.ndarray  # items × topics: s_a, centred under θ_a, of unit mean square
     hidden_direction: np.ndarray
-    evidence: float  # a z-score: do hidden items' ratings pull their words as the shown ones' do?
+    evidence: float  # a z-score: do words say more of the hidden items' ratings than topics do?
     explained: float  # the share of the hidden items' targets that topics explain
 
 
@@ -52,7 +52,8 @@ class Tastes:
         self._hidden = _Items(counts, factors, n_ratings, is_usable & is_hidden)
         n_items = max(1, len(self._shown.rows) + len(self._hidden.rows))
         n_factors = factors.implicit.items.factors.shape[1]
-        for block, weight in (slice(0, n_factors), 1), (slice(n_factors, None), _BIAS_WEIGHT):
+        self._blocks = slice(0, n_factors), slice(n_factors, None)  # the factors, and the bias
+        for block, weight in zip(self._blocks, (1, _BIAS_WEIGHT), strict=True):
             targets = [items.targets[:, block] for items in (self._shown, self._hidden)]
             size = np.sqrt(
                 sum(np.einsum("ij,ij->i", t, t).sum() for t in targets) / n_items + 1e-30
@@ -60,6 +61,7 @@ class Tastes:
             for part in targets:
                 part *= weight / size
         self._word_scale = 1 / (counts.sum(axis=0)[:, None] + np.float32(_WORD_SHRINKAGE))
+        self._guessed_targets = self._through_words(self._shown.targets)
 
     def pull(self, theta: np.ndarray) -> Pull:
         """Fit the tastes on the shown items' left-out `theta`, and return the pull on them."""
@@ -74,18 +76,26 @@ class Tastes:
         weights = np.linalg.solve(scatter + _RIDGE * np.eye(n_topics), cross).astype(np.float32)
         misses = hidden.targets - matmul(hidden_roots, weights)
         explained = 1 - np.vdot(misses, misses) / (np.vdot(hidden.targets, hidden.targets) + 1e-30)
-        back = _evened(weights if self._is_pulled is None else weights * self._is_pulled[:, None]).T
-        moves, size = shown.turn_into_slopes(roots, theta, weights, back, self._is_pulled)
-        hidden_moves, hidden_size = hidden.turn_into_slopes(
-            hidden_roots, theta, weights, back, self._is_pulled
+        guesses = self._guessed_targets - matmul(self._through_words(roots), weights)
+        # The factors and the bias are tested apart, as either may be noise that drowns the other.
+        evidence = max(
+            _agreement(guesses[:, block], misses[:, block])
+            for block in self._blocks
+            if misses[:, block].shape[1]
         )
-        spread = np.sqrt((size + hidden_size) / max(1, len(roots) + len(misses)) + 1e-30)
-        roots /= np.float32(spread)
-        hidden_roots /= np.float32(spread)
-        # Move each word's topics as the shown items ask, and see if the hidden items gain.
-        word_moves = multiply_transposed(shown.counts, moves) * self._word_scale
-        evidence = _agreement(multiply(hidden.counts, word_moves), hidden_moves)
+        back = _evened(weights if self._is_pulled is None else weights * self._is_pulled[:, None]).T
+        size = shown.turn_into_slopes(roots, theta, weights, back, self._is_pulled)
+        size += hidden.turn_into_slopes(hidden_roots, theta, weights, back, self._is_pulled)
+        spread = np.float32(np.sqrt(size / max(1, len(roots) + len(hidden_roots)) + 1e-30))
+        roots /= spread
+        hidden_roots /= spread
         return Pull(roots, hidden_roots, evidence, float(explained))
+
+    def _through_words(self, values: np.ndarray) -> np.ndarray:
+        """Carry the shown items' `values` to their words, and from those to the hidden items."""
+        for_words = multiply_transposed(self._shown.words, values)
+        for_words *= self._word_scale
+        return multiply(self._hidden.words, for_words)
 
     def multiplier(self, pull: Pull, theta: np.ndarray, tau: float) -> np.ndarray:
         """Return `exp(τ s)` for the shown items and one for the rest, evened out over topics.
@@ -143,9 +153,10 @@ class _Items:
         self, counts: sp.csr_array, factors: Factors, n_ratings: np.ndarray, is_member: np.ndarray
     ) -> None:
         self.rows = rows = np.flatnonzero(is_member)
-        self.counts, n_ratings = counts[rows], n_ratings[rows]
-        self.lengths = self.counts.sum(axis=1)
+        counts, n_ratings = counts[rows], n_ratings[rows]
+        self.lengths = counts.sum(axis=1)
         self.trust = (n_ratings / (n_ratings + _RATINGS_TO_TRUST_AN_ITEM)).astype("f")[:, None]
+        self.words = scale_rows(counts, self.trust[:, 0] / np.sqrt(self.lengths).clip(1e-9))
         self.targets = _centre(unit_rows(_centre(factors.implicit.items.factors[rows])))
         if factors.explicit:
             self.targets = np.hstack([self.targets, _centre(factors.explicit.items.biases[rows])])
@@ -161,19 +172,17 @@ class _Items:
         weights: np.ndarray,
         back: np.ndarray,
         is_pulled: np.ndarray | None,
-    ) -> tuple[np.ndarray, float]:
-        """Overwrite `roots` with `s`. Return the moves in `θ` for a word, and `Σ θ s²`."""
-        moves, square = np.empty_like(roots), weights @ back
+    ) -> float:
+        """Overwrite `roots` with `s`, and return `Σ θ s²`. `back` maps targets to topics."""
+        square = weights @ back
 
         def turn(block: slice) -> np.ndarray:
             mix = theta[self.rows[block]]
             gradient = (self.targets[block] @ back - roots[block] @ square) * self.trust[block]
             roots[block] = pull_per_token(gradient, mix, np.ones(len(mix)), 1.0, is_pulled)
-            mix *= roots[block]
-            np.divide(mix, np.sqrt(self.lengths[block, None]), out=moves[block])
-            return np.vdot(roots[block], mix)
+            return np.vdot(roots[block], mix * roots[block])
 
-        return moves, float(sum_rows(turn, len(roots)))
+        return float(sum_rows(turn, len(roots)))
 
 
 def _evened(weights: np.ndarray) -> np.ndarray:

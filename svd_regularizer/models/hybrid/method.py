@@ -18,7 +18,7 @@ from svd_regularizer.models.settings import Settings, Tau
 _EVIDENCE_RANGE, _READINGS = (1.0, 2.5), 3
 # A hard pull leads young topics to better optima, but if it lasts they grow alike. So it fades, to
 # a strength that costs a few percent of perplexity at most.
-_FIRST_TAU, _LASTING_TAU, _PASSES_TO_HALVE = 3.0, 0.15, 7
+_FIRST_TAU, _LASTING_TAU, _PASSES_TO_HALVE = 3.0, 0.12, 7
 # Where topics explain less of the ratings than this, more of the pull is noise, and it starts lower.
 _WELL_EXPLAINED = 0.2
 # A user's own regularizers settle what each topic is for in the first passes, and are left to it.
@@ -99,7 +99,7 @@ class HybridMethod:
         """Return the automatic τ for the coming pass, should the evidence be beyond doubt."""
         if is_regularized:
             return _LASTING_TAU
-        first_tau = _FIRST_TAU * min(1, pull.explained / _WELL_EXPLAINED)
+        first_tau = _FIRST_TAU * np.clip(pull.explained / _WELL_EXPLAINED, 0, 1) ** 2
         return max(_LASTING_TAU, first_tau * 0.5 ** ((len(self.history) - 1) / _PASSES_TO_HALVE))
 
     def _belief(self, evidence: float) -> float:

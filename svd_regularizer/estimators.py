@@ -111,7 +111,7 @@ class TopicRecommender(Serving, BaseEstimator):
             return Topics(setup.refilled(theta, counts, phi), phi)
 
         for _ in progress(range(self.n_passes), "Training"):
-            engines[0].run_pass(method.step(topics))
+            engines[0].run_pass(method.step(topics, is_regularized=problem.is_regularized))
         last = topics()
         engines.clear()  # its memory is freed before the model is built
         return method.finish(last, is_last=True).with_topics(setup, last.theta)

@@ -34,6 +34,7 @@ class ModelState:
     theta_phi: np.ndarray
     pull: Pull = NO_PULL
     cached: tuple[np.ndarray, np.ndarray] | None = None
+    is_regularized: bool = False  # whether several regularizers act on the coming pass
 
     @cached_property
     def theta(self) -> np.ndarray:

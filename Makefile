@@ -11,7 +11,7 @@ KERNEL_TESTS := tests/engines tests/svd tests/lda/test_chain.py tests/lda/test_r
 	tests/lda/test_estimator.py tests/lda/test_many_topics.py tests/models/test_hybrid.py \
 	tests/models/test_validation.py tests/serving/test_listing.py
 
-.PHONY: help compare $(EXPERIMENTS) content notebooks test test-lowest lint bench clean
+.PHONY: help compare $(EXPERIMENTS) content notebooks docs test test-lowest lint bench clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -37,6 +37,11 @@ content: .venv/has-encoder ## Experiment: what attributes and a sentence encoder
 
 notebooks: .venv/has-bigartm .venv/has-notebooks ## Run the notebooks
 	$(BIN)/python -m experiments.notebooks $(ARGS)
+
+docs: .venv/has-docs ## Build the API reference from the docstrings
+	rm -rf site docs/reference/generated
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs/reference site
+	@echo "Open site/index.html"
 
 test: .venv/has-bigartm .venv/has-test .venv/has-dask .venv/has-notebooks .venv-bigartm10/ready ## Run the tests, with BigARTM's on both of its wheels
 	$(BIN)/pytest

@@ -47,18 +47,13 @@ class GibbsChain:
     counts : sparse matrix of shape (n_docs, n_words)
         Whole-number word counts. Empty documents and unused words keep their priors.
     n_topics : int
+        T, the number of topics.
     alpha, beta : float
         Symmetric Dirichlet priors: α on a document's topics, β on a topic's words.
     n_threads : int or None
         None uses every CPU. The result does not depend on it.
     random_state : int or None
-
-    Attributes
-    ----------
-    doc_topic_counts : int32 array of shape (n_docs, n_topics)
-    word_topic_counts : int32 array of shape (n_words, n_topics)
-    doc_lengths : int64 array of shape (n_docs,)
-        All three are read-only. `doc_topic_counts` is a view that changes with each sweep.
+        The seed. None gives another result each time.
     """
 
     def __init__(
@@ -114,21 +109,29 @@ class GibbsChain:
 
     @property
     def doc_topic_counts(self) -> np.ndarray:
+        """`n_at`, int32 of shape (n_docs, n_topics): a read-only view that each sweep changes."""
         return _read_only(self._doc_topic[:, : self.n_topics])
 
     @property
     def word_topic_counts(self) -> np.ndarray:
+        """`n_wt`, read-only int32 of shape (n_words, n_topics). Read it again after a sweep."""
         return _read_only(self._sampler.word_topic_counts())
 
     @property
     def doc_lengths(self) -> np.ndarray:
+        """`N_a`, each document's number of tokens: read-only int64 of shape (n_docs,)."""
         return _read_only(self._doc_lengths)
 
     def sweep(self, tilt: np.ndarray | None = None, n_sweeps: int = 1) -> None:
-        """Resample every token `n_sweeps` times.
+        """Resample every token, as LDA or first-order SVD-LDA does.
 
-        `tilt`, positive and finite with shape (n_docs, n_topics), multiplies LDA's conditional.
-        First-order SVD-LDA is `tilt = exp(τ s_at / N_a)`.
+        Parameters
+        ----------
+        tilt : array of shape (n_docs, n_topics), optional
+            Positive, finite numbers that multiply LDA's conditional. For first-order SVD-LDA they
+            are `exp(τ s_at / N_a)`.
+        n_sweeps : int
+            How many times to resample every token.
         """
         check_positive_integers(n_sweeps=n_sweeps)
         if tilt is None:
@@ -140,10 +143,15 @@ class GibbsChain:
             self._sweep(tilt, None)
 
     def sweep_exact(self, responses: Responses, n_sweeps: int = 1) -> None:
-        """Resample every token `n_sweeps` times, given the documents' responses.
+        """Resample every token, as supervised LDA or exact SVD-LDA does.
 
-        LDA's conditional is multiplied by the responses' likelihood with the token set to each
-        topic. This is supervised LDA, or with `Responses.from_ratings` exact SVD-LDA.
+        Parameters
+        ----------
+        responses : Responses
+            Their likelihood, with the token set to each topic, multiplies LDA's conditional. For
+            exact SVD-LDA, make them with `Responses.from_ratings`.
+        n_sweeps : int
+            How many times to resample every token.
         """
         check_positive_integers(n_sweeps=n_sweeps)
         n_docs = len(self._doc_lengths)

@@ -24,6 +24,7 @@ class LDA(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     n_topics : int
+        T, the number of topics.
     alpha, beta : float
         Symmetric Dirichlet priors: α on a document's topics, β on a topic's words.
     n_sweeps : int
@@ -31,6 +32,7 @@ class LDA(TransformerMixin, BaseEstimator):
     n_threads : int or None
         None uses every CPU. The result does not depend on it.
     random_state : int or None
+        The seed. None gives another result each time.
 
     Attributes
     ----------
@@ -58,7 +60,19 @@ class LDA(TransformerMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, counts: Any, y: Any = None) -> Self:
-        """Learn topics from a documents × words matrix of whole counts. `y` is ignored."""
+        """Learn topics, from the start.
+
+        Parameters
+        ----------
+        counts : sparse or dense matrix of shape (n_docs, n_words)
+            Word counts, in whole numbers.
+        y : None
+            It is ignored.
+
+        Returns
+        -------
+        self
+        """
         chain = self._start_chain(counts)
         for _ in self._sweeps():
             chain.sweep()
@@ -84,9 +98,17 @@ class LDA(TransformerMixin, BaseEstimator):
         return progress(range(self.n_sweeps), "LDA fit", "sweep")
 
     def transform(self, counts: Any) -> np.ndarray:
-        """Return θ, float32 of shape (n_docs, n_topics), with the fitted topics held fixed.
+        """Infer the topics of documents, with the fitted topics held fixed.
 
-        A row depends on its own document alone. An empty document has the uniform mix.
+        Parameters
+        ----------
+        counts : sparse or dense matrix of shape (n_docs, n_words)
+            Whole counts of the same words as at `fit`.
+
+        Returns
+        -------
+        float32 array of shape (n_docs, n_topics)
+            θ. A row depends on its own document alone. An empty document has the uniform mix.
         """
         check_is_fitted(self)
         n_topics, n_words = self.topic_word_.shape

@@ -18,6 +18,15 @@ class Responses(NamedTuple):
     - `exp(−w (y − r)² / 2)` if not,
 
     where `y = targets[i]` and `w = weights[i]`.
+
+    Parameters
+    ----------
+    starts : integer array of shape (n_docs + 1,)
+    targets, weights, offsets : arrays of shape (n_responses,)
+        Weights are 0 or more. Logistic targets lie between 0 and 1.
+    taste_rows : integer array of shape (n_responses,)
+    tastes : array of shape (n_tastes, n_topics)
+    logistic : bool
     """
 
     starts: np.ndarray
@@ -37,6 +46,7 @@ class Responses(NamedTuple):
         Parameters
         ----------
         starts : integer array of shape (n_docs + 1,)
+            Document a owns ratings `starts[a]:starts[a + 1]`.
         signs : array of shape (n_ratings,)
             +1 for a like and −1 for a dislike.
         offsets : array of shape (n_ratings,)
@@ -44,6 +54,13 @@ class Responses(NamedTuple):
         taste_rows : integer array of shape (n_ratings,)
             The row of `tastes` that holds the rater's `l_i`.
         tastes : array of shape (n_tastes, n_topics)
+            The tastes over topics, of which several raters may share one.
+        tau : float
+            τ, 0 or more. At 1 a rating weighs as much as a word.
+
+        Returns
+        -------
+        Responses
         """
         signs = np.asarray(signs)
         if not np.isin(signs, (-1, 1)).all():

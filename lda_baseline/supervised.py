@@ -24,6 +24,7 @@ class SupervisedLDA(LDA):
     Parameters
     ----------
     response : "linear" or "logistic"
+        Whether `y` holds numbers, or likes and dislikes.
     noise : float
         For a linear response, σ² as a share of the variance of `y`. The smaller it is, the harder
         the response pulls on the topics.
@@ -33,8 +34,9 @@ class SupervisedLDA(LDA):
     doc_topic_, topic_word_
         As in `LDA`.
     coef_ : array of shape (n_topics,)
+        `b`, in the units of `y`, or in logits.
     intercept_ : float
-        `b` and `c`, in the units of `y`, or in logits.
+        `c`, in the same units.
     """
 
     def __init__(
@@ -61,10 +63,19 @@ class SupervisedLDA(LDA):
         self.noise = noise
 
     def fit(self, counts: Any, y: Any = None) -> Self:
-        """Learn topics and the regression from a documents × words matrix of whole counts.
+        """Learn topics and the regression, from the start.
 
-        A linear `y` holds a number for each document. A logistic `y` holds a 0 or 1 for each, or
-        has two columns that count its likes and dislikes; with neither, a document is unlabelled.
+        Parameters
+        ----------
+        counts : sparse or dense matrix of shape (n_docs, n_words)
+            Word counts, in whole numbers.
+        y : array of shape (n_docs,) or (n_docs, 2)
+            A linear response is a number for each document. A logistic one is a 0 or 1 for each, or
+            two columns that count likes and dislikes. A document with neither is unlabelled.
+
+        Returns
+        -------
+        self
         """
         chain = self._start_chain(counts)
         regression = self._start_regression(y, len(chain.doc_lengths))
@@ -81,7 +92,18 @@ class SupervisedLDA(LDA):
         return self
 
     def predict(self, counts: Any) -> np.ndarray:
-        """Return each document's expected response. A logistic one is the probability of a like."""
+        """Predict the responses of documents from their words.
+
+        Parameters
+        ----------
+        counts : sparse or dense matrix of shape (n_docs, n_words)
+            Whole counts of the same words as at `fit`.
+
+        Returns
+        -------
+        array of shape (n_docs,)
+            The expected response. A logistic one is the probability of a like.
+        """
         theta = self.transform(counts)
         return self._link(theta @ self.coef_ + self.intercept_)
 

@@ -34,16 +34,24 @@ DEFAULT_MODALITY = "@default_class"  # BigARTM's name
 
 
 class Corpus:
-    """Word counts with their vocabulary and item ids.
+    """Word counts with their vocabulary and item ids. It can stand in for a table of items.
 
     Parameters
     ----------
     counts : sparse or dense matrix of shape (n_items, n_words)
+        How often each word occurs in each item. Counts need not be whole, except for `SVDLDA`.
     vocabulary : sequence of n_words strings
+        The word of each column.
     item_ids : sequence of n_items ids, optional
         By default the row numbers, from 0.
     modalities : sequence of n_words strings, optional
         Each word's BigARTM modality. The same string may be a word in several.
+
+    Attributes
+    ----------
+    counts : SciPy CSR array of shape (n_items, n_words)
+    vocabulary, modalities : arrays of n_words strings
+    item_ids : Index of n_items ids
     """
 
     def __init__(
@@ -84,9 +92,24 @@ class Corpus:
         tokenizer: Tokenizer | None = None,
         stop_words: StopWords = "english",
     ) -> "Corpus":
-        """Count the words of a table with `item_id`, `text` and, optionally, `title`.
+        """Count the words of texts.
 
-        `tokenizer` turns a text into a list of words. `stop_words` is a language, a list or None.
+        From 100 texts up, a word of a single text is left out of the vocabulary. A recommender
+        still uses it, to search and to link texts.
+
+        Parameters
+        ----------
+        items : DataFrame with `item_id` and `text`
+            A `title` is read as a part of the text.
+        tokenizer : callable, optional
+            Turns a text into a list of words. The default lowers the case and takes words of two or
+            more characters in any script.
+        stop_words : a language's name, a list of words or None
+            The words to leave out.
+
+        Returns
+        -------
+        Corpus
         """
         item_ids, texts = item_texts(items)
         counts, words = count_words(texts, tokenizer)

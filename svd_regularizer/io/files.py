@@ -19,11 +19,28 @@ _BAG_SUFFIXES = "", ".txt", ".dat", ".ldac", ".lda-c", ".lda_c", ".blei"
 
 
 def read_items(path: str | Path, columns: Columns = None, encoding: str | None = None) -> Items:
-    """Read a table of texts, a Vowpal Wabbit, UCI or LDA-C file, or a folder of BigARTM batches.
+    """Read items from a file. docs/files.md describes the formats.
 
-    `columns` names a table's unusual columns, as in `{"item_id": "isbn", "text": "blurb"}`. If it
-    has no header, give positions from 1. `{"notes": None}` drops a column. `encoding` replaces the
-    guess among UTF-8, UTF-16, Windows-1252 and Windows-1251.
+    Parameters
+    ----------
+    path : str or Path
+        A CSV, TSV, spreadsheet, JSON or Parquet table; a Vowpal Wabbit, UCI or LDA-C file; or a
+        folder of BigARTM batches or Parquet parts. A file may be compressed.
+    columns : dict, optional
+        Names a table's unusual columns, as in `{"item_id": "isbn", "text": "blurb"}`. If it has no
+        header, give positions from 1. `{"notes": None}` drops a column.
+    encoding : str, optional
+        By default it is guessed among UTF-8, UTF-16, Windows-1252 and Windows-1251.
+
+    Returns
+    -------
+    DataFrame or Corpus
+        A table comes back as a table, and word counts as a `Corpus`. Ids are strings.
+
+    Raises
+    ------
+    ValueError, OSError
+        If the file cannot be read. The message names the file and the cause.
     """
     if batches := sorted(Path(path).glob("*.batch")):
         from svd_regularizer.io.batch_format import read_batches
@@ -46,7 +63,26 @@ def read_items(path: str | Path, columns: Columns = None, encoding: str | None =
 def read_ratings(
     path: str | Path, columns: Columns = None, encoding: str | None = None
 ) -> pd.DataFrame:
-    """Read a table of ratings, or a `.dat` file with one user's likes on each line."""
+    """Read ratings or events from a file.
+
+    Parameters
+    ----------
+    path : str or Path
+        A table in any format that `read_items` takes, or a `.dat` file with one user's likes on
+        each line.
+    columns, encoding : optional
+        As in `read_items`.
+
+    Returns
+    -------
+    DataFrame
+        `user_id` and `item_id` as strings, and the file's other columns. `fit` gives them a meaning.
+
+    Raises
+    ------
+    ValueError, OSError
+        If the file cannot be read. The message names the file and the cause.
+    """
     file = InputFile(path, encoding)
     if file.suffix == ".dat" and not _has_positions(columns, "ratings"):
         size, *items = _first_line(file).split(" ")
@@ -58,7 +94,25 @@ def read_ratings(
 def read_users(
     path: str | Path, columns: Columns = None, encoding: str | None = None
 ) -> pd.DataFrame:
-    """Read a table of users and attributes. `columns` and `encoding` are as in `read_items`."""
+    """Read users and their attributes from a file.
+
+    Parameters
+    ----------
+    path : str or Path
+        A table in any format that `read_items` takes.
+    columns, encoding : optional
+        As in `read_items`.
+
+    Returns
+    -------
+    DataFrame
+        `user_id` as strings, and the file's other columns.
+
+    Raises
+    ------
+    ValueError, OSError
+        If the file cannot be read. The message names the file and the cause.
+    """
     return _read_table(InputFile(path, encoding), "users", columns)
 
 

@@ -1,0 +1,58 @@
+"""Sphinx's settings for the API reference, which `make docs` builds."""
+
+from importlib.metadata import version as installed_version
+
+project = "svd-regularizer"
+release = installed_version(project)
+
+extensions = ["sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
+templates_path = exclude_patterns = ["templates"]
+default_role = "literal"  # docstrings mark code with single backticks
+toc_object_entries_show_parents = "hide"
+
+autodoc_mock_imports = ["artm"]  # BigARTM has no wheel for most platforms
+autodoc_default_options = {"members": True, "inherited-members": True}
+autodoc_member_order = "groupwise"
+autodoc_typehints = "none"  # the docstrings give the types in words
+napoleon_use_ivar = True
+napoleon_use_param = napoleon_use_rtype = False
+
+html_theme = "furo"
+html_title = f"{project} {release}"
+html_copy_source = html_show_copyright = False
+
+# Members that other modules of ours call, and that users need not.
+INTERNAL = {
+    "Corpus.as_one_text",
+    "Corpus.columns_of_text_words",
+    "Corpus.take",
+    "Corpus.with_counts",
+    "Corpus.with_empty_items",
+    "Corpus.with_words",
+    "PhiRegularizer.modality_mask",
+    "Results.gather",
+    "StockRegularizer.checked_tau",
+    "StockRegularizer.topic_mask",
+    "ThetaRegularizer.config",
+    "ThetaRegularizer.type",
+}
+
+
+def defining_function(member):
+    return getattr(member, "fget", None) or getattr(member, "func", member)
+
+
+def is_shown(member):
+    """Leave out internal members, and those that scikit-learn, BigARTM or Python supplies."""
+    function = defining_function(member)
+    package = str(getattr(function, "__module__", None)).partition(".")[0]
+    if package not in ("svd_regularizer", "lda_baseline") or not hasattr(function, "__qualname__"):
+        return False
+    return function.__qualname__ not in INTERNAL and not function.__name__.startswith("_")
+
+
+def setup(app):
+    app.connect(
+        "autodoc-skip-member",
+        lambda app, what, name, member, skip, options: skip or not is_shown(member),
+    )

@@ -1,6 +1,5 @@
 """Time the product beside its peers. A figure is the median of some rounds, and their range."""
 
-import runpy
 from argparse import Namespace
 from collections.abc import Callable
 from functools import cached_property
@@ -107,10 +106,15 @@ class Benchmarks:
         return table_of(rows).rename_axis("threads").T
 
     def recommenders(self) -> pd.DataFrame:
-        """Training and serving, against other recommenders"""
-        file, _, name = (self._options.rival or "").rpartition(":")
-        rival = runpy.run_path(file)[name] if file else None
-        return table_of({"": recommenders.compare_recommenders(self._split, rival, self._rounds)}).T
+        """Recall and times, against implicit's ALS and a blend of it with the texts"""
+        like_from, n_seeds = self._options.like_from, self._options.seeds
+        return recommenders.compare_recommenders(
+            self._source, self._split, like_from, n_seeds, self._rounds
+        )
+
+    def slow_peers(self) -> pd.DataFrame:
+        """LightFM and cornac's CTR, trained to their best, against the quick setting"""
+        return table_of({"": recommenders.compare_slow_peers(self._split, self._rounds)}).T
 
     def serving(self) -> pd.DataFrame:
         """A live model's calls on synthetic data, against implicit's"""
@@ -185,7 +189,7 @@ def main() -> None:
     parser.add_argument("--streamed-texts", type=int, default=200_000, help="how many to generate")
     parser.add_argument("--texts", type=Path, nargs="+", default=[], help="one text on each line")
     parser.add_argument("--responses", type=Path, help="a CSV file with text and rating")
-    parser.add_argument("--rival", metavar="FILE:CLASS", help="a recommender to time beside ours")
+    parser.add_argument("--seeds", type=int, default=3, help="splits, for recommenders")
     options = parser.parse_args()
     SVDARTM(n_topics=8).fit(*demo_data(300, 200)).recommend()  # compiles
     benchmarks = Benchmarks(options)

@@ -1,32 +1,38 @@
-"""Training and serving, beside other recommenders on one split."""
+"""Training and serving, beside other recommenders."""
 
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 from threadpoolctl import threadpool_limits
 
 from benchmarks import peers
+from benchmarks.blend import ALS, Blend
 from benchmarks.serving import compare_calls
-from benchmarks.timing import Figures, take_turns
+from benchmarks.timing import Figures, table_of, take_turns
 from lda_baseline.runtime.compiled import thread_count
-from svd_regularizer import SVDARTM, Corpus
+from svd_regularizer import SVDARTM, Corpus, compare
 from svd_regularizer.comparison.metrics import LIST_LENGTH, list_metrics
+from svd_regularizer.comparison.outcome import Comparison
+from svd_regularizer.comparison.sources import Source
 from svd_regularizer.comparison.splits import Split
 from svd_regularizer.data.item_texts import item_texts
+from svd_regularizer.data.report import quietly
 from svd_regularizer.data.sparse import likes_of
 from svd_regularizer.serving.recommender import Recommender
 from svd_regularizer.serving.top_k import best_columns
 
 QUICK = {"n_topics": 16, "n_passes": 3, "tau": 0, "n_factors": 64, "max_splits": 1}
 _PEER_BUDGET = 30  # times the quick fit
+_OURS, _PEERS = ("default", "quick"), ("ALS", "blend")
+_TASKS, _RECALL = ("warm items", "new items"), f"recall@{LIST_LENGTH}"
 
 Recommend = Callable[[np.ndarray, int, np.ndarray], pd.DataFrame]
 
@@ -42,47 +48,89 @@ def as_texts(items: pd.DataFrame | Corpus) -> pd.DataFrame:
     return pd.DataFrame({"item_id": item_ids, "text": texts.array})
 
 
-def compare_recommenders(split: Split, rival: type | None, n_rounds: int) -> Figures:
-    """Fit from raw text. A `rival` has `fit(items, ratings)` and `recommend(users, k, among)`."""
-    items, ratings = as_texts(split.items), split.ratings.astype({"rating": int})
-    models = {"default": SVDARTM(), "quick": SVDARTM(**QUICK)}
-    if rival:
-        models["rival"] = rival()
-    with threadpool_limits(1, "blas"):  # peers built on implicit run their own threads
-        fits = take_turns({n: partial(m.fit, items, ratings) for n, m in models.items()}, n_rounds)
-    users, every_item = ratings["user_id"].unique(), items["item_id"].to_numpy()
-    lists = take_turns(
-        {n: partial(m.recommend, users, LIST_LENGTH, every_item) for n, m in models.items()},
-        n_rounds,
+def compare_recommenders(
+    source: Source, split: Split, like_from: float | None, n_seeds: int, n_rounds: int
+) -> pd.DataFrame:
+    """Measure recall on `n_seeds` random splits, and times on `split`.
+
+    All models are fitted on the ratings and the raw texts, with no attributes and no timestamps.
+    """
+    models = {"default": SVDARTM(), "quick": SVDARTM(**QUICK), "ALS": ALS(), "blend": Blend()}
+    result = compare(
+        as_texts(source.items),
+        source.ratings,
+        models=models,
+        like_from=like_from,
+        n_seeds=n_seeds,
+        by_time=False,
     )
-    found: Figures = {}
-    for name, model in models.items():
-        found[f"{name}: fit, s"] = fits[name]
-        found[f"{name}: warm, new-item recall"] = _recalls(split, model.recommend)
-    found["top 50 for all, s"] = lists["default"]
-    if rival:
-        found["fit, rival / default"] = fits["rival"] / fits["default"]
-        found["fit, rival / quick"] = fits["rival"] / fits["quick"]
-        found["top 50 for all, rival / ours"] = lists["rival"] / lists["default"]
-    found |= compare_calls(models["default"], n_rounds) | _command(models["default"], 2 * n_rounds)
-    return found | _to_their_best(split, models["quick"], fits["quick"].median())
+    columns = {name: _accuracy(result, name) for name in models}
+    for name, figures in _times(models, split, n_rounds).items():
+        columns[name] |= figures
+    columns["default"] |= compare_calls(models["default"], n_rounds)
+    columns["default"] |= _command(models["default"], 2 * n_rounds)
+    print("The peers' settings on the timed split:", models["blend"].settings_)
+    return table_of(columns).T
+
+
+def _accuracy(result: Comparison, name: str) -> Figures:
+    """Return a model's recalls and, for one of ours, how far they are ahead of each peer's."""
+
+    def recalls(table: pd.DataFrame) -> Iterator[Any]:
+        return table[table["split"].isin(_TASKS) & (table["metric"] == _RECALL)].itertuples()
+
+    summary = result.summary()
+    own = summary[summary["model"] == name]
+    found: Figures = {f"{row.split}: {_RECALL}": f"{row.mean:.3f}" for row in recalls(own)}
+    for peer in _PEERS if name in _OURS else ():
+        for row in recalls(result.difference(name, peer)):
+            gap = f"{row.mean:+.3f} ({row.low:+.3f} to {row.high:+.3f}), {row.verdict}"
+            found[f"{row.split}: less {peer}'s"] = gap
+    return found
+
+
+def _times(models: dict[str, Any], split: Split, n_rounds: int) -> dict[str, Figures]:
+    """Our times include the fit's own validation. The peers' leave out their choice of settings."""
+    items, ratings = _training_tables(split)
+    users, every_item = ratings["user_id"].unique(), items["item_id"].to_numpy()
+    models["blend"].fit(items, ratings)  # chooses both peers' settings
+    steps = {
+        "fit": {name: partial(model.fit, items, ratings) for name, model in models.items()},
+        f"top {LIST_LENGTH} for all": {
+            name: partial(model.recommend, users, LIST_LENGTH, every_item)
+            for name, model in models.items()
+        },
+    }
+    found: dict[str, Figures] = {name: {} for name in models}
+    for step, work in steps.items():
+        with quietly():
+            times = take_turns(work, n_rounds)
+        for name in models:
+            found[name][f"{step}, s"] = times[name]
+        for name, peer in product(_OURS, _PEERS):
+            found[name][f"{step}, {peer} / ours"] = times[peer] / times[name]
+    return found
+
+
+def _training_tables(split: Split) -> tuple[pd.DataFrame, pd.DataFrame]:
+    return as_texts(split.items), split.ratings.astype({"rating": int})
 
 
 def _recalls(split: Split, recommend: Recommend) -> np.ndarray:
     found = []
-    for task in split.tasks["warm items"], split.tasks["new items"]:
+    for task in (split.tasks[name] for name in _TASKS):
         likes = task.ratings[task.ratings["rating"]]
         lists = recommend(likes["user_id"].unique(), LIST_LENGTH, task.among.to_numpy())
-        found.append(list_metrics(likes, lists)[f"recall@{LIST_LENGTH}"].mean())
+        found.append(list_metrics(likes, lists)[_RECALL].mean())
     return np.round(found, 3)
 
 
-def _ratings(model: Recommender) -> sp.csr_array:
-    return model.model_.users["weights"].sign()
-
-
-def _to_their_best(split: Split, quick: Recommender, quick_seconds: float) -> Figures:
-    ratings = _ratings(quick)
+def compare_slow_peers(split: Split, n_rounds: int) -> Figures:
+    """Train LightFM and CTR to their best, beside the quick setting."""
+    quick = SVDARTM(**QUICK)
+    with quietly():
+        fits = take_turns({"quick": partial(quick.fit, *_training_tables(split))}, n_rounds)
+    quick_seconds, ratings = fits["quick"].median(), quick.model_.users["weights"].sign()
 
     def judge(scores: peers.Scores) -> np.ndarray:
         def recommend(user_ids: np.ndarray, k: int, among: np.ndarray) -> pd.DataFrame:
@@ -94,7 +142,10 @@ def _to_their_best(split: Split, quick: Recommender, quick_seconds: float) -> Fi
 
         return _recalls(split, recommend)
 
-    found: Figures = {}
+    found: Figures = {
+        "quick: fit, s": fits["quick"],
+        "quick: warm, new-item recall": _recalls(split, quick.recommend),
+    }
     for name, peer in ("LightFM", peers.lightfm), ("CTR", peers.ctr):
         epochs = peer(quick.corpus.counts, likes_of(ratings), thread_count(None))
         with threadpool_limits(1, "blas"):  # CTR's solves are too small for more

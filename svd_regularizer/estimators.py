@@ -64,6 +64,10 @@ class TopicRecommender(Serving, BaseEstimator):
             whose zeros are unrated and whose rows are user ids.
         users : DataFrame with `user_id` and attributes, optional
             A user with no ratings is scored from their attributes.
+
+        Returns
+        -------
+        self
         """
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
         self._check_engine()
@@ -139,15 +143,17 @@ class SVDARTM(TopicRecommender):
     Parameters
     ----------
     n_topics : int
+        T, the number of topics.
     tau : float or "auto"
         τ, how hard the ratings pull on the topics. At 0 the topics are trained alone.
     engine : "numba" or "bigartm"
         Who runs the EM passes. "bigartm" adds an `SVDRegularizer` to a real `artm.ARTM`.
     regularizers : list or None
-        Stock regularizers, and your own `ThetaRegularizer`s. They act beside the ratings' pull.
+        Stock regularizers, and any `ThetaRegularizer` of yours. They act beside the ratings' pull.
     modalities : dict or None
         Each modality's weight, for a `Corpus` that has several. One that is left out weighs 0.
     topic_names : list of n_topics strings, or None
+        They appear in `top_words` and in explanations, and regularizers can choose topics by them.
     min_df, max_df : int or float
         The fewest and the most documents that a word may be in: a number, or a share.
     method : "default" or "paper"
@@ -170,17 +176,12 @@ class SVDARTM(TopicRecommender):
         How often the SVD and the topics take turns.
     tokenizer : callable or None
         Turns a text into a list of words. None lowers the case and takes words of any script.
-    stop_words : a language's name, such as "english" or "russian", a list of words or None
+    stop_words : str, list of words or None
+        The words to leave out. A string names a language, such as "english" or "russian".
     n_threads : int or None
         None uses every CPU.
     random_state : int or None
-
-    Attributes
-    ----------
-    doc_topic_ : float32 array of shape (n_items, n_topics)
-        θ of the last pass, with every regularizer and the pull. `transform` reads words alone.
-    topic_word_ : float32 array of shape (n_topics, n_words)
-    history_, columns_ : DataFrame
+        One seed gives one model on any number of threads. In BigARTM, the last digits vary.
     """
 
     def __init__(

@@ -27,7 +27,18 @@ class ShownFigure(Figure):
 
 
 def plot_history(model: Serving) -> Figure:
-    """Plot τ, and what the method measured, against the passes of training."""
+    """Plot τ, and what the method measured, against the passes of training.
+
+    Parameters
+    ----------
+    model : SVDARTM, SVDLDA or Recommender
+        A trained model. Each column of its `history_` gets a panel.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It shows itself in a notebook. Elsewhere, call its `savefig`.
+    """
     history = model.history_
     figure = ShownFigure((3.8 * history.shape[1], 2.8), layout="constrained")
     for axes, name in zip(
@@ -42,7 +53,21 @@ def plot_history(model: Serving) -> Figure:
 
 
 def plot_tastes(model: Serving, user_id: Any, n: int = 5) -> Figure:
-    """Plot a user's `n` most liked and `n` most disliked topics."""
+    """Plot a user's most liked and most disliked topics.
+
+    Parameters
+    ----------
+    model : SVDARTM, SVDLDA or Recommender
+        A trained model, whose `topic_tastes` gives the numbers.
+    user_id : id
+        One known user.
+    n : int
+        How many topics to show at each end.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     tastes = model.topic_tastes(user_id)
     shown = pd.concat([tastes.head(n), tastes.tail(n)]).drop_duplicates("topic")[::-1]
     figure = ShownFigure((7.5, 1.1 + 0.3 * len(shown)), layout="constrained")

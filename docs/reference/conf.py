@@ -14,7 +14,7 @@ autodoc_mock_imports = ["artm"]  # BigARTM has no wheel for most platforms
 autodoc_default_options = {"members": True, "inherited-members": True}
 autodoc_member_order = "groupwise"
 autodoc_typehints = "none"  # the docstrings give the types in words
-napoleon_use_ivar = True
+napoleon_custom_sections = [("Attributes", "params_style")]
 napoleon_use_param = napoleon_use_rtype = False
 
 html_theme = "furo"

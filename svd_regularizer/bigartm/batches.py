@@ -20,7 +20,18 @@ def write_batches(
 ) -> Any:
     """Write items as batch files titled by `item_id`, and return their `artm.BatchVectorizer`.
 
-    Its `dictionary` is ready. `folder` is made if need be, and must hold no batches yet.
+    Parameters
+    ----------
+    items : DataFrame with `item_id` and `text`, or a Corpus
+    folder : str or Path
+        It is made if need be, and must hold no batches yet.
+    batch_size : int
+        The most documents in one file.
+
+    Returns
+    -------
+    artm.BatchVectorizer
+        Its `dictionary` is ready.
     """
     check_positive_integers(batch_size=batch_size)
     folder, corpus = Path(folder), as_corpus(items)

@@ -38,6 +38,7 @@ class Plugin:
 
     @property
     def name(self) -> str:
+        """Its name among a BigARTM model's regularizers. By default a unique one is made up."""
         if self._name is None:
             self._name = f"{type(self).__name__}:{uuid.uuid4()}"
         return self._name

@@ -179,6 +179,13 @@ def append_batches(items: Items, folder: str | Path, batch_size: int = BATCH_SIZ
     """Add items to a folder of batches, which is made if need be. It does not need BigARTM.
 
     Call it for one piece after another, to write a collection that is larger than memory.
+
+    Parameters
+    ----------
+    items : DataFrame with `item_id` and `text`, or a Corpus
+    folder : str or Path
+    batch_size : int
+        The most documents in one file.
     """
     check_positive_integers(batch_size=batch_size)
     folder, corpus = Path(folder), as_corpus(items)

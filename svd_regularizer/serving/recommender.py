@@ -72,12 +72,15 @@ class Serving:
 
     @property
     def doc_topic_(self) -> np.ndarray:
-        """θ, items × topics: that of the last pass, and `transform`'s for an added item."""
+        """θ, items × topics, as the last pass left it, with every regularizer and the pull.
+
+        An item that was added later has the row that `transform` gives, from its words alone.
+        """
         return self._model.kept_item_rows["doc_topic"]
 
     @property
     def topic_word_(self) -> np.ndarray:
-        """φ, topics × words."""
+        """φ, topics × words. Its columns follow `corpus.vocabulary`."""
         return self._model.shared.phi.T
 
     @property

@@ -150,7 +150,7 @@ class ARTM(TransformerMixin, BaseEstimator):
     def transform(self, counts: Any) -> np.ndarray:
         """Return θ, float32 of shape (n_docs, n_topics), with the fitted topics held fixed.
 
-        It takes what `fit` takes. `SmoothSparseTheta` acts as it did in training. Your own
+        `counts` is as in `fit`. `SmoothSparseTheta` acts as it did in training. Your own
         regularizers do not, since they speak of the training documents.
         """
         check_is_fitted(self)

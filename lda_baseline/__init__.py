@@ -1,7 +1,8 @@
 """Collapsed Gibbs samplers: arrays in, arrays out."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from lda_baseline.runtime.lazy import lazy_names
 
 if TYPE_CHECKING:
     from lda_baseline.chain import GibbsChain
@@ -18,13 +19,4 @@ _MODULES = {
     "Responses": "responses",
     "SupervisedLDA": "supervised",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+__getattr__, __dir__ = lazy_names(__name__, _MODULES)

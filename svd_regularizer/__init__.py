@@ -1,7 +1,8 @@
 """Recommend items with text, by training a topic model and a logistic SVD together."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from lda_baseline.runtime.lazy import lazy_names
 
 if TYPE_CHECKING:
     from svd_regularizer.bigartm.batches import write_batches as write_batches
@@ -69,13 +70,4 @@ _MODULES = {
     "read_users": "io.files",
     "write_batches": "bigartm.batches",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+__getattr__, __dir__ = lazy_names(__name__, _MODULES)

@@ -235,7 +235,7 @@ def test_an_update_corrects_and_removes(run, live, tmp_path):
         ("recommend model.npz --user 3 --visitor", 2, "A visitor has no id"),
         ("recommend model.npz --diversity 2", 2, "Invalid value"),
         ("update model.npz --replace", 2, "content"),
-        ("update model.npz", 1, "nothing to change"),
+        ("update model.npz", 2, "nothing to change"),
         ("update model.npz --remove-item 5 --remove-user nobody", 1, "Unknown user"),
     ],
 )

@@ -118,7 +118,7 @@ def update(
     if replace and not items:
         raise typer.BadParameter("--replace needs --items, with the items' new content.")
     if not (items or ratings or users or remove_item or remove_user):
-        raise ValueError(
+        raise typer.BadParameter(
             "There is nothing to change. Pass --items, --ratings, --users, --remove-item or "
             "--remove-user."
         )

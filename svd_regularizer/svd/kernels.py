@@ -33,6 +33,13 @@ TANH_BELOW = tuple(np.float32(n) for n in (135135, 62370, 3150, 28))
 TANH_LIMIT = np.float32(5)
 
 
+@inlined
+def _next_three(j: Any, end: Any) -> tuple[Any, Any, Any]:
+    """Return the three places after `j`, of which none goes past the last before `end`."""
+    last = end - ONE
+    return min(j + ONE, last), min(j + TWO, last), min(j + THREE, last)
+
+
 @jit
 def dot_entries(
     start: int,
@@ -47,11 +54,7 @@ def dot_entries(
     for row in range(np.uint64(start), np.uint64(stop)):
         end = np.uint64(indptr[row + ONE])
         for j0 in range(np.uint64(indptr[row]), end, FOUR):
-            j1, j2, j3 = (
-                min(j0 + ONE, end - ONE),
-                min(j0 + TWO, end - ONE),
-                min(j0 + THREE, end - ONE),
-            )
+            j1, j2, j3 = _next_three(j0, end)
             c0, c1, c2, c3 = columns[j0], columns[j1], columns[j2], columns[j3]
             p0 = p1 = p2 = p3 = ZERO
             for f in range(np.uint64(left.shape[1])):
@@ -76,11 +79,7 @@ def multiply_rows(
     for row in range(np.uint64(start), np.uint64(stop)):
         end = np.uint64(indptr[row + ONE])
         for j0 in range(np.uint64(indptr[row]), end, FOUR):
-            j1, j2, j3 = (
-                min(j0 + ONE, end - ONE),
-                min(j0 + TWO, end - ONE),
-                min(j0 + THREE, end - ONE),
-            )
+            j1, j2, j3 = _next_three(j0, end)
             c0, c1, c2, c3 = columns[j0], columns[j1], columns[j2], columns[j3]
             v0, v1 = values[j0], values[j1] * (j1 > j0)
             v2, v3 = values[j2] * (j2 > j1), values[j3] * (j3 > j2)
@@ -199,8 +198,7 @@ def solve_rows(
             for f in range(START, width, VECTOR):
                 store(image, f, multiply_add(load(prior, f), load(direction, f), zero))
             for j0 in range(first, end, FOUR):
-                j1, j2 = min(j0 + ONE, end - ONE), min(j0 + TWO, end - ONE)
-                j3 = min(j0 + THREE, end - ONE)
+                j1, j2, j3 = _next_three(j0, end)
                 rows = columns[j0], columns[j1], columns[j2], columns[j3]
                 p0, p1, p2, p3 = _dot_four(design, rows, direction)
                 weights = (
@@ -466,7 +464,7 @@ def _dot_rows(matrix: np.ndarray, vector: np.ndarray, products: np.ndarray) -> N
     """Fill `products` with the first rows of `matrix` times `vector`."""
     end = np.uint64(len(products))
     for j0 in range(START, end, FOUR):
-        j1, j2, j3 = min(j0 + ONE, end - ONE), min(j0 + TWO, end - ONE), min(j0 + THREE, end - ONE)
+        j1, j2, j3 = _next_three(j0, end)
         four = _dot_four(matrix, (j0, j1, j2, j3), vector)
         products[j0], products[j1], products[j2], products[j3] = four
 
@@ -476,7 +474,7 @@ def _add_rows(matrix: np.ndarray, weights: np.ndarray, vector: np.ndarray) -> No
     """Add `weights` times the first rows of `matrix` to `vector`."""
     end = np.uint64(len(weights))
     for j0 in range(START, end, FOUR):
-        j1, j2, j3 = min(j0 + ONE, end - ONE), min(j0 + TWO, end - ONE), min(j0 + THREE, end - ONE)
+        j1, j2, j3 = _next_three(j0, end)
         w1, w2, w3 = weights[j1] * (j1 > j0), weights[j2] * (j2 > j1), weights[j3] * (j3 > j2)
         _add_four(matrix, (j0, j1, j2, j3), (weights[j0], w1, w2, w3), vector)
 

@@ -105,16 +105,25 @@ class Benchmarks:
         rows[1] |= plugin.compare_batches(corpus, self._rounds)
         return table_of(rows).rename_axis("threads").T
 
-    def recommenders(self) -> pd.DataFrame:
-        """Recall and times, against implicit's ALS and a blend of it with the texts"""
-        like_from, n_seeds = self._options.like_from, self._options.seeds
-        return recommenders.compare_recommenders(
-            self._source, self._split, like_from, n_seeds, self._rounds
-        )
+    def peers(self) -> pd.DataFrame:
+        """Accuracy on random splits, against ALS, EASE and a blend of them with the texts"""
+        return self._contest.at_random(self._options.seeds)
+
+    def live_peers(self) -> pd.DataFrame:
+        """Accuracy in time order, against the same peers and trends"""
+        return self._contest.by_time(self._options.seeds)
 
     def slow_peers(self) -> pd.DataFrame:
-        """LightFM and cornac's CTR, trained to their best, against the quick setting"""
-        return table_of({"": recommenders.compare_slow_peers(self._split, self._rounds)}).T
+        """Accuracy on one random split, against LightFM and cornac's CTR at their best"""
+        return self._contest.slow_peers(self._options.peer_seconds)
+
+    def peer_times(self) -> pd.DataFrame:
+        """A fit from raw text, against ALS, EASE and the blend"""
+        return self._contest.times(self._rounds)
+
+    def recommenders(self) -> pd.DataFrame:
+        """A trained model's lists, against implicit's"""
+        return table_of({"": self._contest.calls(self._rounds)}).T
 
     def serving(self) -> pd.DataFrame:
         """A live model's calls on synthetic data, against implicit's"""
@@ -164,6 +173,10 @@ class Benchmarks:
         return Source("synthetic", *generate(8000, n_words=20_000), None)
 
     @cached_property
+    def _contest(self) -> recommenders.Contest:
+        return recommenders.Contest(self._source, self._options.like_from, self._options.out)
+
+    @cached_property
     def _corpora(self) -> dict[str, Corpus]:
         corpora = {self._source.name: as_corpus(self._source.items)}
         for path in self._options.texts:
@@ -189,7 +202,8 @@ def main() -> None:
     parser.add_argument("--streamed-texts", type=int, default=200_000, help="how many to generate")
     parser.add_argument("--texts", type=Path, nargs="+", default=[], help="one text on each line")
     parser.add_argument("--responses", type=Path, help="a CSV file with text and rating")
-    parser.add_argument("--seeds", type=int, default=3, help="splits, for recommenders")
+    parser.add_argument("--seeds", type=int, default=3, help="for peers and live_peers")
+    parser.add_argument("--peer-seconds", type=float, default=60, help="for each of slow_peers")
     options = parser.parse_args()
     SVDARTM(n_topics=8).fit(*demo_data(300, 200)).recommend()  # compiles
     benchmarks = Benchmarks(options)

@@ -1,40 +1,117 @@
-"""Training and serving, beside other recommenders."""
+"""Accuracy and times beside other recommenders. docs/peers.md gives the method."""
 
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import product
+from collections.abc import Callable
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from joblib import Memory
 
 from benchmarks import peers
-from benchmarks.blend import ALS, Blend
+from benchmarks.peer_tuning import tuned_peers
 from benchmarks.serving import compare_calls
 from benchmarks.timing import Figures, table_of, take_turns
-from lda_baseline.runtime.compiled import thread_count
 from svd_regularizer import SVDARTM, Corpus, compare
-from svd_regularizer.comparison.metrics import LIST_LENGTH, list_metrics
+from svd_regularizer.comparison import trial
+from svd_regularizer.comparison.baselines import TfidfCosine, Trending
+from svd_regularizer.comparison.metrics import ndcg_name
 from svd_regularizer.comparison.outcome import Comparison
 from svd_regularizer.comparison.sources import Source
-from svd_regularizer.comparison.splits import Split
+from svd_regularizer.comparison.splits import AtRandom, ByTime, Split, Splitter
+from svd_regularizer.comparison.tuning import Tunable, copy_with
 from svd_regularizer.data.item_texts import item_texts
-from svd_regularizer.data.report import quietly
-from svd_regularizer.data.sparse import likes_of
+from svd_regularizer.data.ratings import parse_ratings
+from svd_regularizer.data.tables import standard_columns
 from svd_regularizer.serving.recommender import Recommender
-from svd_regularizer.serving.top_k import best_columns
 
 QUICK = {"n_topics": 16, "n_passes": 3, "tau": 0, "n_factors": 64, "max_splits": 1}
-_PEER_BUDGET = 30  # times the quick fit
-_OURS, _PEERS = ("default", "quick"), ("ALS", "blend")
-_TASKS, _RECALL = ("warm items", "new items"), f"recall@{LIST_LENGTH}"
+_OURS, _RIVAL = "SVDARTM", "Blend"
+_K_AT_RANDOM, _K_BY_TIME = 50, 10
 
-Recommend = Callable[[np.ndarray, int, np.ndarray], pd.DataFrame]
+
+class Contest:
+    """Every model gets the same texts, dates and ratings, and no attributes.
+
+    The peers' settings and finished fits are kept in the folder `out`, so a stopped run resumes.
+    """
+
+    def __init__(self, source: Source, like_from: float | None, out: Path) -> None:
+        self._items, self._out = as_texts(source.items), out
+        self._ratings = parse_ratings(source.ratings, like_from)
+        self._remembered = Memory(out / "peers", verbose=0).cache
+
+    def at_random(self, n_seeds: int) -> pd.DataFrame:
+        result = self._compare(AtRandom(), {"TF-IDF cosine": TfidfCosine()}, _K_AT_RANDOM, n_seeds)
+        return _accuracy(result, peers.TASKS)
+
+    def by_time(self, n_seeds: int) -> pd.DataFrame:
+        if "timestamp" not in self._ratings:
+            return pd.DataFrame({"": ["These ratings have no timestamps."]}, [""])
+        result = self._compare(ByTime(), {"Trending": Trending()}, _K_BY_TIME, n_seeds)
+        return _accuracy(result, result.scores["split"].unique())
+
+    def slow_peers(self, most_seconds: float) -> pd.DataFrame:
+        train, split, k = self._remembered(peers.train_to_best), self._first_split, _K_AT_RANDOM
+        found = {name: train(name, split, k, most_seconds) for name in peers.PEERS}
+        for name, model in (_OURS, SVDARTM()), ("SVDARTM, quick", SVDARTM(**QUICK)):
+            trial.fit(model, split)
+            scores = trial.measure(model, split, k).scores
+            found[name] = scores.groupby("split").mean(numeric_only=True).loc[peers.TASKS]
+        shown = [ndcg_name(k), f"recall@{k}", "epochs", "seconds", "still gaining"]
+        return pd.concat(found)[shown].astype(object).fillna("")
+
+    def times(self, n_rounds: int) -> pd.DataFrame:
+        """Our fit includes its own validation. The peers' leave out their choice of settings."""
+        split = self._first_split
+        models = {_OURS: SVDARTM(), "SVDARTM, quick": SVDARTM(**QUICK)}
+        models |= self._tuned(AtRandom(), _K_AT_RANDOM)
+
+        def fit(model: Any) -> None:
+            trial.fit(copy_with(model), split)
+
+        fits = take_turns({name: partial(fit, model) for name, model in models.items()}, n_rounds)
+        return table_of({name: {"fit, s": fits[name]} for name in models})
+
+    def calls(self, n_rounds: int) -> Figures:
+        trial.fit(model := SVDARTM(), self._first_split)
+        lists = take_turns({"all": partial(model.recommend, k=_K_AT_RANDOM)}, n_rounds)
+        found: Figures = {f"top {_K_AT_RANDOM} for all, s": lists["all"]}
+        return found | compare_calls(model, n_rounds) | _command(model, 2 * n_rounds)
+
+    @cached_property
+    def _first_split(self) -> Split:
+        return AtRandom()(self._items, self._ratings, None, 0)
+
+    def _tuned(self, splitter: Splitter, k: int) -> dict[str, Any]:
+        split = splitter(self._items, self._ratings, None, 0)
+        tuned = self._remembered(tuned_peers)(split, splitter, k)
+        print("The peers' settings:", tuned[_RIVAL].get_params(), flush=True)
+        return tuned
+
+    def _compare(
+        self, splitter: Splitter, baselines: dict[str, Any], k: int, n_seeds: int
+    ) -> Comparison:
+        models = baselines | self._tuned(splitter, k) | {_OURS: SVDARTM()}
+        rows = {name: Tunable(model, {}, (type(splitter),)) for name, model in models.items()}
+        options = {"k": k, "n_seeds": n_seeds, "cache": self._out / "cells"}
+        return compare(self._items, self._ratings, models=rows, **options)
+
+
+def _accuracy(result: Comparison, splits: Any) -> pd.DataFrame:
+    """Return each model's NDCG and recall, and how far ours are ahead of the blend's."""
+    keys = ["split", "metric"]
+    table = result.summary().pivot(index=keys, columns="model", values="mean")[result.models]
+    table = table.map("{:.3f}".format)
+    gaps = result.difference(_OURS, _RIVAL).set_index(keys)
+    table[f"{_OURS} less {_RIVAL}"] = gaps.apply(
+        lambda gap: "{mean:+.3f} ({low:+.3f} to {high:+.3f}), {verdict}".format(**gap), axis=1
+    )
+    return table.loc[list(splits), [ndcg_name(result.k), f"recall@{result.k}"], :].T
 
 
 def as_texts(items: pd.DataFrame | Corpus) -> pd.DataFrame:
@@ -45,115 +122,12 @@ def as_texts(items: pd.DataFrame | Corpus) -> pd.DataFrame:
         texts = map(" ".join, np.split(words, counts.sum(axis=1).cumsum()[:-1]))
         return pd.DataFrame({"item_id": items.item_ids, "text": list(texts)})
     item_ids, texts = item_texts(items)
-    return pd.DataFrame({"item_id": item_ids, "text": texts.array})
-
-
-def compare_recommenders(
-    source: Source, split: Split, like_from: float | None, n_seeds: int, n_rounds: int
-) -> pd.DataFrame:
-    """Measure recall on `n_seeds` random splits, and times on `split`.
-
-    All models are fitted on the ratings and the raw texts, with no attributes and no timestamps.
-    """
-    models = {"default": SVDARTM(), "quick": SVDARTM(**QUICK), "ALS": ALS(), "blend": Blend()}
-    result = compare(
-        as_texts(source.items),
-        source.ratings,
-        models=models,
-        like_from=like_from,
-        n_seeds=n_seeds,
-        by_time=False,
-    )
-    columns = {name: _accuracy(result, name) for name in models}
-    for name, figures in _times(models, split, n_rounds).items():
-        columns[name] |= figures
-    columns["default"] |= compare_calls(models["default"], n_rounds)
-    columns["default"] |= _command(models["default"], 2 * n_rounds)
-    print("The peers' settings on the timed split:", models["blend"].settings_)
-    return table_of(columns).T
-
-
-def _accuracy(result: Comparison, name: str) -> Figures:
-    """Return a model's recalls and, for one of ours, how far they are ahead of each peer's."""
-
-    def recalls(table: pd.DataFrame) -> Iterator[Any]:
-        return table[table["split"].isin(_TASKS) & (table["metric"] == _RECALL)].itertuples()
-
-    summary = result.summary()
-    own = summary[summary["model"] == name]
-    found: Figures = {f"{row.split}: {_RECALL}": f"{row.mean:.3f}" for row in recalls(own)}
-    for peer in _PEERS if name in _OURS else ():
-        for row in recalls(result.difference(name, peer)):
-            gap = f"{row.mean:+.3f} ({row.low:+.3f} to {row.high:+.3f}), {row.verdict}"
-            found[f"{row.split}: less {peer}'s"] = gap
-    return found
-
-
-def _times(models: dict[str, Any], split: Split, n_rounds: int) -> dict[str, Figures]:
-    """Our times include the fit's own validation. The peers' leave out their choice of settings."""
-    items, ratings = _training_tables(split)
-    users, every_item = ratings["user_id"].unique(), items["item_id"].to_numpy()
-    models["blend"].fit(items, ratings)  # chooses both peers' settings
-    steps = {
-        "fit": {name: partial(model.fit, items, ratings) for name, model in models.items()},
-        f"top {LIST_LENGTH} for all": {
-            name: partial(model.recommend, users, LIST_LENGTH, every_item)
-            for name, model in models.items()
-        },
-    }
-    found: dict[str, Figures] = {name: {} for name in models}
-    for step, work in steps.items():
-        with quietly():
-            times = take_turns(work, n_rounds)
-        for name in models:
-            found[name][f"{step}, s"] = times[name]
-        for name, peer in product(_OURS, _PEERS):
-            found[name][f"{step}, {peer} / ours"] = times[peer] / times[name]
-    return found
-
-
-def _training_tables(split: Split) -> tuple[pd.DataFrame, pd.DataFrame]:
-    return as_texts(split.items), split.ratings.astype({"rating": int})
-
-
-def _recalls(split: Split, recommend: Recommend) -> np.ndarray:
-    found = []
-    for task in (split.tasks[name] for name in _TASKS):
-        likes = task.ratings[task.ratings["rating"]]
-        lists = recommend(likes["user_id"].unique(), LIST_LENGTH, task.among.to_numpy())
-        found.append(list_metrics(likes, lists)[_RECALL].mean())
-    return np.round(found, 3)
-
-
-def compare_slow_peers(split: Split, n_rounds: int) -> Figures:
-    """Train LightFM and CTR to their best, beside the quick setting."""
-    quick = SVDARTM(**QUICK)
-    with quietly():
-        fits = take_turns({"quick": partial(quick.fit, *_training_tables(split))}, n_rounds)
-    quick_seconds, ratings = fits["quick"].median(), quick.model_.users["weights"].sign()
-
-    def judge(scores: peers.Scores) -> np.ndarray:
-        def recommend(user_ids: np.ndarray, k: int, among: np.ndarray) -> pd.DataFrame:
-            users, items = quick.user_ids.get_indexer(user_ids), quick.item_ids.get_indexer(among)
-            products = scores.users[users] @ scores.items[items].T
-            products[ratings[users][:, items].nonzero()] = -np.inf
-            rows, columns, _ = best_columns(products, k)
-            return pd.DataFrame({"user_id": user_ids[rows], "item_id": among[columns]})
-
-        return _recalls(split, recommend)
-
-    found: Figures = {
-        "quick: fit, s": fits["quick"],
-        "quick: warm, new-item recall": _recalls(split, quick.recommend),
-    }
-    for name, peer in ("LightFM", peers.lightfm), ("CTR", peers.ctr):
-        epochs = peer(quick.corpus.counts, likes_of(ratings), thread_count(None))
-        with threadpool_limits(1, "blas"):  # CTR's solves are too small for more
-            best = peers.train_to_best(epochs, judge, _PEER_BUDGET * quick_seconds)
-        ratio = f"{'over ' * best.was_still_gaining}{best.seconds / quick_seconds:.3g}"
-        found[f"{name} to its best / quick"] = ratio
-        found[f"{name}: warm, new-item recall"] = best.recalls
-    return found
+    table = pd.DataFrame({"item_id": item_ids, "text": texts.array})
+    if isinstance(items, pd.DataFrame) and "published" in (
+        items := standard_columns(items, "items")
+    ):
+        table["published"] = items["published"].array
+    return table
 
 
 def _command(model: Recommender, n_rounds: int) -> Figures:

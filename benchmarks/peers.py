@@ -42,7 +42,7 @@ def lightfm(counts: sp.csr_array, likes: sp.csr_array, *, with_ids: bool) -> Epo
     features = [TfidfTransformer(sublinear_tf=True).fit_transform(counts)]
     if with_ids:
         features.append(sp.diags_array(np.sign(likes.sum(axis=0))))
-    matrix = sp.csr_matrix(sp.hstack(features), dtype=np.float32)
+    matrix = _for_lightfm(sp.hstack(features)).tocsr()
     model = LightFM(_LIGHTFM_COMPONENTS, loss="warp", random_state=0)
 
     def vectors() -> Vectors:
@@ -51,8 +51,13 @@ def lightfm(counts: sp.csr_array, likes: sp.csr_array, *, with_ids: bool) -> Epo
         return Vectors(np.c_[users, np.ones(len(users), "f")], np.c_[items, biases])
 
     while True:
-        model.fit_partial(sp.coo_matrix(likes), item_features=matrix)
+        model.fit_partial(_for_lightfm(likes), item_features=matrix)
         yield vectors
+
+
+def _for_lightfm(array: sp.sparray) -> sp.coo_matrix:
+    cells = array.tocoo()
+    return sp.coo_matrix((cells.data.astype("f"), np.int32(cells.coords)), cells.shape)
 
 
 def ctr(counts: sp.csr_array, likes: sp.csr_array, *, lambda_v: float) -> Epochs:

@@ -111,7 +111,7 @@ def _accuracy(result: Comparison, splits: Any) -> pd.DataFrame:
     table[f"{_OURS} less {_RIVAL}"] = gaps.apply(
         lambda gap: "{mean:+.3f} ({low:+.3f} to {high:+.3f}), {verdict}".format(**gap), axis=1
     )
-    return table.loc[list(splits), [ndcg_name(result.k), f"recall@{result.k}"], :].T
+    return table.loc[list(splits), [ndcg_name(result.k), f"recall@{result.k}"], :]
 
 
 def as_texts(items: pd.DataFrame | Corpus) -> pd.DataFrame:

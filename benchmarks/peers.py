@@ -126,7 +126,9 @@ def train_to_best(name: str, split: Split, k: int, most_seconds: float) -> pd.Da
     """
     lister, sample = _Lister(), sampled(split, TASKS)
     trial.fit(lister, split)
-    epochs, best = PEERS[name](lister.counts_, likes_of(lister.signs_)), dict[str, _Check]()
+    counts, likes = lister.counts_, likes_of(lister.signs_)
+    next(PEERS[name](counts[:200], likes[:200, :200]))  # so that no compiling is timed
+    epochs, best = PEERS[name](counts, likes), dict[str, _Check]()
     seconds, next_check, n_without_gain = 0.0, 1.0, 0
     for epoch in count(1):
         with threadpool_limits(1):

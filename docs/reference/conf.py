@@ -1,5 +1,6 @@
 """Sphinx's settings for the API reference, which `make docs` builds."""
 
+import inspect
 from importlib.metadata import version as installed_version
 
 project = "svd-regularizer"
@@ -51,7 +52,17 @@ def is_shown(member):
     return function.__qualname__ not in INTERNAL and not function.__name__.startswith("_")
 
 
+def constructor_signature(app, what, name, member, options, signature, returned):
+    """A class built on the mock of BigARTM would show the mock's `(*args, **kwargs)`."""
+    if what != "class" or signature != "(*args, **kwargs)":
+        return None
+    _, *parameters = inspect.signature(member.__init__).parameters.values()
+    plain = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
+    return str(inspect.Signature(plain)), None
+
+
 def setup(app):
+    app.connect("autodoc-process-signature", constructor_signature)
     app.connect(
         "autodoc-skip-member",
         lambda app, what, name, member, skip, options: skip or not is_shown(member),

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from svd_regularizer.bigartm.batches import write_batches as write_batches
     from svd_regularizer.bigartm.regularizer import SVDRegularizer as SVDRegularizer
     from svd_regularizer.bigartm.theta_regularizer import ThetaRegularizer
-    from svd_regularizer.comparison.run import compare
+    from svd_regularizer.comparison.run import compare, evaluate
     from svd_regularizer.data.corpus import Corpus
     from svd_regularizer.data.demo import demo_data
     from svd_regularizer.estimators import SVDARTM, SVDLDA
@@ -37,6 +37,7 @@ __all__ = [
     "append_batches",
     "compare",
     "demo_data",
+    "evaluate",
     "load",
     "plot_history",
     "plot_tastes",
@@ -61,6 +62,7 @@ _MODULES = {
     "append_batches": "io.batch_format",
     "compare": "comparison.run",
     "demo_data": "data.demo",
+    "evaluate": "comparison.run",
     "load": "serving.recommender",
     "plot_history": "plots",
     "plot_tastes": "plots",

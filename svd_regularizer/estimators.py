@@ -29,7 +29,7 @@ from svd_regularizer.limits import check_training_fits
 from svd_regularizer.models.model import Model
 from svd_regularizer.models.settings import Settings, Tau, check_choice
 from svd_regularizer.models.topic_setup import TopicSetup
-from svd_regularizer.models.training import start_method
+from svd_regularizer.models.training import Method, start_method
 from svd_regularizer.regularizers.gradient import own_shift
 from svd_regularizer.regularizers.problem import Problem, pose_problem
 from svd_regularizer.serving.live import LiveModel
@@ -104,7 +104,7 @@ class TopicRecommender(Serving, BaseEstimator):
         counts = data.corpus.counts
         setup = TopicSetup(problem.topic_names, problem.regularization.theta_shift)
         engines = [self._start_engine(counts, problem)]
-        method = start_method(data, engines[0].n_topics, settings, engines[0])
+        method = self._start_method(data, settings, engines[0])
 
         def topics() -> Topics:
             theta, phi = engines[0].topics()
@@ -118,6 +118,9 @@ class TopicRecommender(Serving, BaseEstimator):
 
     def _start_engine(self, counts: sp.csr_array, problem: Problem) -> Engine:
         raise NotImplementedError
+
+    def _start_method(self, data: Dataset, settings: Settings, engine: Engine) -> Method:
+        return start_method(data, engine.n_topics, settings, engine)
 
     @property
     def _model(self) -> LiveModel:
@@ -160,6 +163,10 @@ class SVDARTM(TopicRecommender):
         Makes the embedding of each item that has none, as a SentenceTransformer does.
     taste : "user", "cluster" or "shared"
         For the paper's method, the finest level at which the taste over topics, `l`, may differ.
+        The paper tries "shared" and "cluster".
+    ridges : three floats
+        For the paper's method, the ridges on the biases, the factors and the tastes, as multiples
+        of the defaults, which follow the data's size.
     n_factors : int or None
         The length of `p_i` and `q_a`. None is 128 for an SVD of likes alone, else 32.
     word_term : bool
@@ -199,6 +206,7 @@ class SVDARTM(TopicRecommender):
         event_weights: EventWeights = None,
         encoder: Encoder | None = None,
         taste: str = Settings.taste,
+        ridges: Sequence[float] = Settings.ridges,
         n_factors: int | None = None,
         word_term: bool = True,
         max_splits: int = Settings.max_splits,
@@ -221,6 +229,7 @@ class SVDARTM(TopicRecommender):
         self.event_weights = event_weights
         self.encoder = encoder
         self.taste = taste
+        self.ridges = ridges
         self.n_factors = n_factors
         self.word_term = word_term
         self.max_splits = max_splits
@@ -296,6 +305,7 @@ class SVDLDA(TopicRecommender):
         event_weights: EventWeights = None,
         encoder: Encoder | None = None,
         taste: str = Settings.taste,
+        ridges: Sequence[float] = Settings.ridges,
         n_factors: int | None = None,
         word_term: bool = True,
         max_splits: int = Settings.max_splits,
@@ -314,6 +324,7 @@ class SVDLDA(TopicRecommender):
         self.event_weights = event_weights
         self.encoder = encoder
         self.taste = taste
+        self.ridges = ridges
         self.n_factors = n_factors
         self.word_term = word_term
         self.max_splits = max_splits

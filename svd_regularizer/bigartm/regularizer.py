@@ -43,7 +43,7 @@ class SVDRegularizer(Plugin, artm.SmoothSparseThetaRegularizer):
     corpus : Corpus or list of artm.messages.Batch, optional
         The documents. Needed only when the batches are in memory and not in files.
     tau, like_from, event_weights, encoder, random_state, **settings
-        As for `SVDARTM`: `method`, `taste`, `n_factors`, `word_term`, `max_splits` and
+        As for `SVDARTM`: `method`, `taste`, `ridges`, `n_factors`, `word_term`, `max_splits` and
         `n_threads`, which by default is the model's `num_processors`.
     """
 

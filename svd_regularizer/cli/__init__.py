@@ -10,9 +10,9 @@ from io import TextIOWrapper
 import typer
 
 from svd_regularizer.cli.common import say
+from svd_regularizer.cli.comparing import compare, evaluate
 from svd_regularizer.cli.reading import explain, recommend, search, similar, topics
 from svd_regularizer.cli.writing import fit, update
-from svd_regularizer.comparison.command import compare
 
 app = typer.Typer(
     help="Recommend items with text: a topic model and a logistic SVD, trained together.",
@@ -20,7 +20,7 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for command in fit, recommend, search, similar, explain, topics, update, compare:
+for command in fit, recommend, search, similar, explain, topics, update, evaluate, compare:
     app.command()(command)
 
 

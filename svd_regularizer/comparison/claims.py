@@ -6,10 +6,19 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from svd_regularizer.comparison.bootstrap import seeds_agreeing
+from svd_regularizer.comparison.metrics import FIT_SECONDS
 from svd_regularizer.comparison.results import Results
-from svd_regularizer.comparison.rows import APART, IN_BIGARTM, JOINT, SUFFIXES
+from svd_regularizer.comparison.rows import (
+    APART,
+    IN_BIGARTM,
+    JOINT,
+    SUFFIXES,
+    TOPICS_ALONE,
+    TOPICS_APART,
+    TOPICS_SHUFFLED,
+)
 from svd_regularizer.comparison.splits import WHOLE_MODEL
+from svd_regularizer.comparison.statistics import seeds_agreeing
 
 JOINT_IS_BETTER = "Topics trained with ratings recommend better"
 SAMPLER_IS_CHEAP = "The first-order sampler adds little to LDA's cost"
@@ -19,6 +28,8 @@ TIME_RATIO = "fit time ratio"
 
 _ACCURACY = (
     *((JOINT_IS_BETTER, JOINT[engine], APART[engine]) for engine in JOINT),
+    (JOINT_IS_BETTER, TOPICS_ALONE, TOPICS_APART),
+    (JOINT_IS_BETTER, TOPICS_ALONE, TOPICS_SHUFFLED),
     (ARTM_IS_ALIKE, JOINT["ARTM"], JOINT["LDA"]),
 )
 _COST = (
@@ -50,7 +61,7 @@ def _in_both_methods(pairs: tuple[tuple[str, str, str], ...]) -> Iterator[tuple[
 
 def time_ratio(result: Results, model: str, baseline: str) -> pd.DataFrame:
     """Return the geometric mean of the seeds' ratios of fit time, with Student's 95% interval."""
-    seconds = result.table[result.table["metric"] == "fit seconds"]
+    seconds = result.table[result.table["metric"] == FIT_SECONDS]
     seconds = seconds.pivot(index="seed", columns="model", values="value")
     logs = np.log(seconds[model] / seconds[baseline])
     margin = stats.t.ppf(0.975, len(logs) - 1) * logs.sem()
@@ -64,6 +75,6 @@ def time_ratio(result: Results, model: str, baseline: str) -> pd.DataFrame:
         "low": low,
         "high": high,
         "verdict": "slower" if low > 1 else "faster" if high < 1 else "unclear",
-        "seeds_agreeing": seeds_agreeing(logs),
+        "seeds_agreeing": seeds_agreeing(logs.to_numpy()),
     }
     return pd.DataFrame([row])

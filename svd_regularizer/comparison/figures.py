@@ -30,19 +30,25 @@ def new_figure(
     return figure, panels
 
 
-def plot_intervals(table: pd.DataFrame, row: str, panel: str, title: str) -> Figure:
-    """Plot `mean` from `low` to `high` in `colour`, with a line for each value of `row`."""
-    rows, groups = pd.Index(table[row].unique()), table.groupby(panel, sort=False)
+def plot_intervals(
+    table: pd.DataFrame, row: str, panel: str, title: str, rows: list[str] | None = None
+) -> Figure:
+    """Plot `mean` from `low` to `high` in `colour`, with a line for each value of `row`.
+
+    `rows` gives those values another order than the table's.
+    """
+    order = pd.Index(rows or table[row].unique()).intersection(table[row], sort=False)
+    groups = table.groupby(panel, sort=False)
     figure, panels = new_figure(len(groups), title, share_y=True)
-    margin = 0.075 * max(len(str(name)) for name in rows)
-    figure.set_size_inches(max(7, margin + 2.1 * len(groups)), 1.2 + 0.27 * len(rows))
+    margin = 0.075 * max(len(str(name)) for name in order)
+    figure.set_size_inches(max(7, margin + 2.1 * len(groups)), 1.2 + 0.27 * len(order))
     for axes, (name, found) in zip(panels, groups, strict=True):
-        heights, colours = rows.get_indexer(found[row]), found["colour"].tolist()
+        heights, colours = order.get_indexer(found[row]), found["colour"].tolist()
         axes.hlines(heights, found["low"], found["high"], colours, linewidth=1.8)
         axes.scatter(found["mean"], heights, 22, colours, zorder=3)
         axes.set_title(plain(name), fontsize=11)
         axes.xaxis.set_major_locator(MaxNLocator(3))
         axes.tick_params(axis="y", length=0)
-    panels[0].set_yticks(range(len(rows)), map(plain, rows))
-    panels[0].set_ylim(len(rows) - 0.5, -0.5)
+    panels[0].set_yticks(range(len(order)), map(plain, order))
+    panels[0].set_ylim(len(order) - 0.5, -0.5)
     return figure

@@ -1,46 +1,56 @@
-"""Accuracy, user by user."""
+"""Accuracy, visit by visit. A visit is one user in one task."""
 
 import numpy as np
 import pandas as pd
 
 LIST_LENGTH = 50
-NDCG = f"NDCG@{LIST_LENGTH}"
-LOWER_IS_BETTER = ("log loss", "perplexity", "fit seconds")
+COVERAGE, TWIN_TOPICS, FIT_SECONDS = "coverage", "twin topics", "fit seconds"
+LOWER_IS_BETTER = ("log loss", "perplexity", TWIN_TOPICS, FIT_SECONDS)
 _PRECISION_AT = (1, 3, 5)
 _SMALLEST_PROBABILITY = 1e-9
+# Smaller differences are of no practical size. For a list's metrics it is a share of the figure.
+PAIR_MARGIN, LIST_MARGIN = 0.01, 0.05
 
 
-def probability_metrics(pairs: pd.DataFrame, probabilities: np.ndarray) -> pd.DataFrame:
-    """Return each user's AUC and log loss. AUC is NaN without both a like and a dislike."""
-    liked, user = pairs["rating"].to_numpy(bool), pairs["user_id"].to_numpy()
-    ranks = pd.Series(probabilities).groupby(user).rank().to_numpy()
-    right = np.where(liked, probabilities, 1 - probabilities).clip(_SMALLEST_PROBABILITY)
+def ndcg_name(k: int) -> str:
+    return f"NDCG@{k}"
+
+
+def margin_of(metric: str, figures: np.ndarray) -> np.ndarray:
+    if metric in ("AUC", "log loss"):
+        return np.full(len(figures), PAIR_MARGIN)
+    return LIST_MARGIN * figures
+
+
+def probability_metrics(pairs: pd.DataFrame) -> pd.DataFrame:
+    """Return each `visit`'s AUC and log loss. AUC is NaN without both a like and a dislike."""
+    liked, visit, probabilities = pairs["rating"], pairs["visit"], pairs["probability"]
+    ranks = probabilities.groupby(visit).rank()
+    right = probabilities.where(liked, 1 - probabilities).clip(_SMALLEST_PROBABILITY)
     rows = pd.DataFrame({"likes": liked, "n": 1, "ranks": ranks * liked, "loss": -np.log(right)})
-    sums = rows.groupby(user).sum()
+    sums = rows.groupby(visit).sum()
     wins = sums["ranks"] - sums["likes"] * (sums["likes"] + 1) / 2
     contests = (sums["likes"] * (sums["n"] - sums["likes"])).replace(0, np.nan)
     return pd.DataFrame({"AUC": wins / contests, "log loss": sums["loss"] / sums["n"]})
 
 
-def list_metrics(likes: pd.DataFrame, lists: pd.DataFrame, k: int = LIST_LENGTH) -> pd.DataFrame:
-    """Return each user's NDCG, MAP and recall at `k`, and precision at 1, 3 and 5.
+def list_metrics(likes: pd.DataFrame, lists: pd.DataFrame, k: int) -> pd.DataFrame:
+    """Return each visit's NDCG, MAP and recall at `k`, and precision at 1, 3 and 5.
 
-    `lists` holds `user_id` and `item_id`, with each user's best first.
+    Both tables hold `visit` and `item_id`. A list has up to `k` items, with the best first.
     """
-    pair = ["user_id", "item_id"]
-    lists = lists[pair].drop_duplicates()
-    lists = lists.assign(rank=lists.groupby("user_id").cumcount() + 1)
-    hits = lists[lists["rank"] <= k].merge(likes[pair]).sort_values("rank")
-    rank, n_likes = hits["rank"], likes.groupby("user_id").size()
+    lists = lists[["visit", "item_id"]].assign(rank=lists.groupby("visit").cumcount() + 1)
+    hits = lists.merge(likes[["visit", "item_id"]]).sort_values("rank")
+    rank, n_likes = hits["rank"], likes.groupby("visit").size()
     gains = {
         "NDCG": 1 / np.log2(rank + 1),
-        "MAP": (hits.groupby("user_id").cumcount() + 1) / rank,
+        "MAP": (hits.groupby("visit").cumcount() + 1) / rank,
         "recall": np.ones(len(hits)),
-        **{f"P@{n}": (rank <= n) / n for n in _PRECISION_AT},
+        **{f"P@{n}": (rank <= n) / n for n in _PRECISION_AT if n <= k},
     }
-    sums = pd.DataFrame(gains).groupby(hits["user_id"]).sum().reindex(n_likes.index, fill_value=0)
+    sums = pd.DataFrame(gains).groupby(hits["visit"]).sum().reindex(n_likes.index, fill_value=0)
     most_hits = n_likes.clip(upper=k)
-    sums["NDCG"] /= np.cumsum(1 / np.log2(np.arange(k) + 2))[most_hits - 1]
+    sums["NDCG"] /= np.cumsum(1 / np.log2(np.arange(most_hits.max()) + 2))[most_hits - 1]
     sums["MAP"] /= most_hits
     sums["recall"] /= n_likes
     return sums.rename(columns={name: f"{name}@{k}" for name in ("NDCG", "MAP", "recall")})

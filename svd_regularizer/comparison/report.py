@@ -9,9 +9,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from svd_regularizer.comparison.claims import claims_table
-from svd_regularizer.comparison.metrics import LOWER_IS_BETTER
+from svd_regularizer.comparison.metrics import LIST_MARGIN, LOWER_IS_BETTER, PAIR_MARGIN
 from svd_regularizer.comparison.results import Results
+from svd_regularizer.comparison.rows import APART, JOINT, SUFFIXES, TOPICS_ALONE, TOPICS_APART
+from svd_regularizer.comparison.topic_quality import matched_topics
 from svd_regularizer.comparison.verdict import evidence, leaders
+
+# Rows whose topics start alike, and are trained without the ratings and with them.
+_APART_AND_JOINT = (
+    (TOPICS_APART, TOPICS_ALONE),
+    *((APART[engine] + end, JOINT[engine] + end) for end in SUFFIXES.values() for engine in JOINT),
+)
 
 
 def render(result: Results) -> str:
@@ -28,11 +36,17 @@ def render(result: Results) -> str:
     return pages.get_template("report.html").render(
         result=result,
         n_seeds=result.table["seed"].nunique(),
-        leaders=leaders(result),
+        leaders=leaders(result, metrics),
         evidence=evidence(claims, metrics),
         differences=[row for row in claims.itertuples() if row.metric in metrics],
         plots={metric: _embedded(result.plot(metric)) for metric in metrics},
         tables={split: _table(found) for split, found in splits},
+        margins=(LIST_MARGIN, PAIR_MARGIN),
+        side_by_side={
+            pair: matched_topics(*(result.topics[name] for name in pair))
+            for pair in _APART_AND_JOINT
+            if {*pair} <= {*result.topics}
+        },
     )
 
 

@@ -8,12 +8,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from svd_regularizer.comparison.bootstrap import interval, resampled_means, seeds_agreeing
+from svd_regularizer.comparison import statistics
 from svd_regularizer.comparison.cells import Cell, Outcome
 from svd_regularizer.comparison.figures import BLUE, GREY, ORANGE, plot_intervals
-from svd_regularizer.comparison.metrics import LOWER_IS_BETTER, NDCG
+from svd_regularizer.comparison.metrics import COVERAGE, LOWER_IS_BETTER, margin_of, ndcg_name
 from svd_regularizer.comparison.rows import BASELINES, SUFFIXES
-from svd_regularizer.comparison.splits import WHOLE_MODEL, split_at_random
+from svd_regularizer.comparison.splits import SPLITS, WHOLE_MODEL, AtRandom
+
+VERDICTS = BETTER, WORSE, SAME, UNCLEAR = "better", "worse", "same", "unclear"
+_VISIT = ["seed", "user", "period", "task"]
+_KEY = ["model", "split", "metric"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,7 +29,8 @@ class Results:
     table : DataFrame
         One row for each `model`, `split`, `seed` and `metric`, with its `value`.
     scores : DataFrame
-        Each user's metrics, by `model`, `seed`, `split` and `user`. Users are numbered.
+        The metrics of each list, by `model`, `seed`, `split` and `user`. Users are numbered. In a
+        replay, `task` is the window and `period` is the tenth of the replay that holds it.
     tuned : DataFrame
         The `value` of each `setting` that tuning changed, by `model`, `splits` and `seed`.
     topics : dict
@@ -36,81 +41,79 @@ class Results:
     scores: pd.DataFrame
     tuned: pd.DataFrame
     topics: dict[str, list[list[str]]]
+    models: list[str]
     name: str
     n_ratings: int
     has_dislikes: bool
     trials: int
+    k: int
 
     @classmethod
     def gather(
         cls, found: list[tuple[str, Cell, Outcome]], name: str, ratings: pd.DataFrame, trials: int
     ) -> Self:
-        accuracy, whole, tuned, scores = [], [], [], []
+        values, tuned, scores = [], [], []
         topics: dict[str, list[list[str]]] = {}
         for model, cell, outcome in found:
             scores.append(outcome.scores.assign(model=model, seed=cell.seed))
-            means = outcome.scores.drop(columns="user").groupby("split", sort=False).mean()
-            for (split, metric), value in means.stack().items():
-                accuracy.append((model, split, cell.seed, metric, value))
-            is_main = cell.splitter is split_at_random
-            if is_main:
-                whole += [(model, WHOLE_MODEL, cell.seed, *f) for f in outcome.figures.items()]
+            means = outcome.scores.drop(columns=_VISIT[1:]).groupby("split").mean()
+            means[COVERAGE] = pd.Series(outcome.coverage)
+            is_random = isinstance(cell.splitter, AtRandom)
+            figures = means.stack().to_dict()
+            if is_random:
+                figures |= {(WHOLE_MODEL, metric): x for metric, x in outcome.figures.items()}
+            values += [(model, s, cell.seed, metric, x) for (s, metric), x in figures.items()]
             if outcome.topics:
                 topics.setdefault(model, outcome.topics)
-            splits = "at random" if is_main else "by time"
+            splits = "at random" if is_random else "by time"
             tuned += [(model, splits, cell.seed, *chosen) for chosen in outcome.settings.items()]
-        columns = ["model", "split", "seed", "metric", "value"]
+        values.sort(key=lambda row: [*SPLITS, WHOLE_MODEL].index(row[1]))
+        table = pd.DataFrame(values, columns=["model", "split", "seed", "metric", "value"])
         return cls(
-            pd.DataFrame(accuracy + whole, columns=columns).dropna(ignore_index=True),
+            table.dropna(ignore_index=True),
             pd.concat(scores, ignore_index=True),
             pd.DataFrame(tuned, columns=["model", "splits", "seed", "setting", "value"]),
             topics,
+            list(dict.fromkeys(model for model, _, _ in found)),
             name,
             len(ratings),
             not ratings["rating"].all(),
             trials,
+            found[0][1].k,
         )
-
-    @property
-    def models(self) -> list[str]:
-        return self.table["model"].unique().tolist()
 
     @property
     def main_metrics(self) -> list[str]:
         """The metrics that tuning and the verdict go by."""
         judges_pairs = self.has_dislikes and (self.table["metric"] == "AUC").any()
-        return [NDCG, "AUC"] if judges_pairs else [NDCG]
+        return [ndcg_name(self.k), "AUC"] if judges_pairs else [ndcg_name(self.k)]
 
     def summary(self) -> pd.DataFrame:
         """Return each `model`, `split` and `metric`'s `mean` over seeds, from `low` to `high`.
 
-        That is a 95% bootstrap interval over `n_users` users. For the split "model" (time and
-        topic quality) it is the range of the seeds.
+        That is a 95% interval over the seeds and `n_users` users, and needs two seeds. For
+        coverage, time and topic quality it is the range of the seeds.
         """
         return self._summary.copy()
 
     def difference(self, model: str, baseline: str) -> pd.DataFrame:
-        """Return `model` minus `baseline` on the same users, for each `split` and `metric`.
+        """Return `model` minus `baseline` on the same lists, for each `split` and `metric`.
 
-        `verdict` is "better" or "worse" if the 95% interval from `low` to `high` excludes zero,
-        and else "unclear". `seeds_agreeing` counts the seeds whose sign is that of `mean`.
+        The 95% interval runs from `low` to `high`. `verdict` is "better" or "worse" if `p_value`,
+        which is corrected for every difference in the comparison, is below 0.05. Otherwise it is
+        "same" if the difference is shown to lie within `margin`, and else "unclear".
+        `seeds_agreeing` counts the seeds whose sign is that of `mean`.
         """
         for name in (model, baseline):
             if name not in self.models:
                 raise ValueError(f"There is no row {name!r}. Choose from {'; '.join(self.models)}.")
-        gaps = (self._by_seed[model] - self._by_seed[baseline]).dropna()
-        gaps = gaps.groupby(["split", "metric"], sort=False)
-        found = gaps.mean().to_frame("mean")
-        found = found.join(interval(self._resamples[model] - self._resamples[baseline]))
-        is_clear = (found["low"] > 0) | (found["high"] < 0)
-        is_better = (found["low"] > 0) != found.index.isin(LOWER_IS_BETTER, level="metric")
-        found["verdict"] = np.select([~is_clear, is_better], ["unclear", "better"], "worse")
-        found["seeds_agreeing"] = gaps.agg(seeds_agreeing)
-        table = found.reset_index().assign(model=model, baseline=baseline)
-        return table[["model", "baseline", "split", "metric", *found.columns]]
+        pairs = self._differences
+        found = pairs[(pairs["model"] == model) & (pairs["baseline"] == baseline)]
+        return found.reset_index(drop=True)
 
-    def plot(self, metric: str = NDCG) -> Figure:
-        """Plot one metric with its intervals, with a panel for each split."""
+    def plot(self, metric: str | None = None) -> Figure:
+        """Plot a `metric`, which is NDCG by default, with a panel for each split."""
+        metric = metric or self.main_metrics[0]
         shown = self._summary[self._summary["metric"] == metric]
         if shown.empty:
             metrics = ", ".join(self.table["metric"].unique())
@@ -120,38 +123,68 @@ class Results:
             shown["model"].str.contains(SUFFIXES["paper"], regex=False),
         ]
         shown = shown.assign(colour=np.select(family, [GREY, ORANGE], BLUE))
-        bars = "the seeds' range" if WHOLE_MODEL in set(shown["split"]) else "95% intervals"
+        bars = "95% intervals" if metric in self.scores else "the seeds' range"
         better = "lower" if metric in LOWER_IS_BETTER else "higher"
         title = f"{metric} on {self.name}, with {bars} ({better} is better)"
-        return plot_intervals(shown, "model", "split", title)
+        return plot_intervals(shown, "model", "split", title, rows=self.models)
 
     @cached_property
-    def _by_seed(self) -> pd.DataFrame:
-        accuracy = self.table[self.table["split"] != WHOLE_MODEL]
-        return accuracy.pivot_table("value", ["split", "metric", "seed"], "model", sort=False)
-
-    @cached_property
-    def _resamples(self) -> pd.DataFrame:
-        """Resamples × (model, split, metric)."""
-        splits = self.scores.groupby("split")
-        means = {split: resampled_means(found.drop(columns="split")) for split, found in splits}
-        table = pd.concat(means, axis=1, names=["split", "metric", "model"])
-        return table.reorder_levels(["model", "split", "metric"], axis=1)
+    def _by_visit(self) -> dict[tuple[str, str], pd.DataFrame]:
+        """For each split and metric, the score of each visit under each model that has one."""
+        found = {}
+        for split in self.table["split"].unique():
+            scores = self.scores[self.scores["split"] == split].drop(columns="split")
+            wide = scores.set_index([*_VISIT, "model"]).unstack()
+            for metric in wide.columns.unique(0):
+                by_model = wide[metric].dropna(how="all").dropna(axis=1, how="all")
+                if by_model.size:
+                    found[split, metric] = by_model.filter(self.models)
+        return found
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
-        values = self.table.groupby(["model", "split", "metric"], sort=False)["value"]
+        values = self.table.groupby(_KEY, sort=False)["value"]
         summary = values.agg(mean="mean", low="min", high="max")
-        is_accuracy = ~summary.index.isin([WHOLE_MODEL], level="split")
-        summary.loc[is_accuracy, ["low", "high"]] = interval(self._resamples)
-        by_user = self.scores.drop(columns=["model", "seed"]).groupby(["split", "user"]).count()
-        n_users = (by_user > 0).groupby("split").sum().stack().astype("Int64").rename("n_users")
-        return summary.reset_index().join(n_users, ["split", "metric"])
+        summary["n_users"] = pd.Series(dtype="Int64")
+        for (split, metric), scores in self._by_visit.items():
+            found = statistics.with_interval(statistics.estimate(scores, np.eye(scores.shape[1])))
+            rows = [(model, split, metric) for model in scores]
+            summary.loc[rows, ["low", "high"]] = found[["low", "high"]].to_numpy()
+            summary.loc[rows, "n_users"] = scores.index.unique("user").size
+        return summary.reset_index()
 
-    def __repr__(self) -> str:
-        blocks = []
-        for split, found in self.table.groupby("split", sort=False):
-            means = found.pivot_table("value", "model", "metric", sort=False)
-            means = means.rename_axis(index=None, columns=split)
-            blocks.append(means.to_string(na_rep="-", float_format="{:.3f}".format))
-        return "\n\n".join(blocks)
+    @cached_property
+    def _differences(self) -> pd.DataFrame:
+        """Every pair of models both ways round, and each model against itself."""
+        gaps = [_gaps(scores, *key) for key, scores in self._by_visit.items()]
+        gaps = pd.concat(gaps, ignore_index=True)
+        is_pair = gaps["model"] != gaps["baseline"]
+        pairs = statistics.with_tests(gaps[is_pair])
+        turned = pairs.assign(model=pairs["baseline"], baseline=pairs["model"], mean=-pairs["mean"])
+        selves = statistics.with_tests(gaps[~is_pair])
+        found = statistics.with_interval(pd.concat([pairs, turned, selves]).sort_index())
+        is_better = (found["mean"] > 0) != found["metric"].isin(LOWER_IS_BETTER)
+        found["verdict"] = np.select(
+            [found["is_clear"] & is_better, found["is_clear"], found["is_within_margin"]],
+            [BETTER, WORSE, SAME],
+            UNCLEAR,
+        )
+        figures = ["mean", "low", "high", "verdict", "seeds_agreeing", "p_value", "margin"]
+        return found[["model", "baseline", "split", "metric", *figures]]
+
+
+def _gaps(scores: pd.DataFrame, split: str, metric: str) -> pd.DataFrame:
+    """Return the estimate of each model's score less that of itself and of each later one."""
+    first, second = np.triu_indices(scores.shape[1])
+    each_model = np.eye(scores.shape[1])
+    contrasts = each_model[first] - each_model[second]
+    by_seed = scores.groupby("seed").mean().to_numpy()
+    means = by_seed.mean(axis=0)
+    return statistics.estimate(scores, contrasts).assign(
+        model=scores.columns[first],
+        baseline=scores.columns[second],
+        split=split,
+        metric=metric,
+        margin=margin_of(metric, np.maximum(means[first], means[second])),
+        seeds_agreeing=statistics.seeds_agreeing(by_seed @ contrasts.T),
+    )

@@ -1,29 +1,48 @@
 """The models that a comparison has rows for."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
+from itertools import product
 from typing import Any
 
 from sklearn.model_selection import ParameterGrid
 
-from svd_regularizer.comparison.baselines import Popularity, SVDAlone, TfidfCosine
+from svd_regularizer.comparison.baselines import EASE, Popularity, TfidfCosine, Trending
+from svd_regularizer.comparison.controls import ShuffledPull, SVDAlone, TextAlone
+from svd_regularizer.comparison.splits import AtRandom, ByTime
 from svd_regularizer.comparison.tuning import Tunable, settings_of
 from svd_regularizer.estimators import SVDARTM, SVDLDA
 
-BASELINES = POPULARITY, TFIDF, SVD = "Popularity", "TF-IDF cosine", "SVD"
+BASELINES = "Popularity", "Trending", "EASE", "TF-IDF cosine", "SVD"
 SUFFIXES = {"paper": " (paper)", "default": ""}
 APART = {"LDA": "LDA, then SVD", "ARTM": "ARTM, then SVD"}
 JOINT = {"LDA": "SVD-LDA", "ARTM": "SVD-ARTM"}
 IN_BIGARTM = "SVD-ARTM in BigARTM"
+TOPICS_ALONE = "Topics alone"
+TOPICS_APART, TOPICS_SHUFFLED = "Topics alone, tau=0", "Topics alone, shuffled"
 
 _FACTORS = {"n_factors": (8, 12, 16, 24, 32, 48, 64, 96, 128, 192)}
 _TOPICS = {**_FACTORS, "n_topics": (16, 32, 48, 64, 96, 128)}
-_TAUS = {"paper": (0.1, 0.3, 1, 3, 10), "default": (0.5, 1, 2, 3, 5)}
+_RIDGES = {"ridges": tuple(product((0.3, 1, 3), (0.5, 1), (0.1, 1, 10)))}
+_SPACES = {
+    "paper": {**_TOPICS, **_RIDGES, "tau": (0.1, 0.3, 1, 3, 10)},
+    "default": {**_TOPICS, "tau": (0.1, 0.3, 1, 2, 3)},
+}
 _METHODS = "fit", "predict_proba", "recommend"
 
 
 def has_bigartm() -> bool:
     return find_spec("artm") is not None
+
+
+def baseline_rows() -> dict[str, Tunable]:
+    return {
+        "Popularity": Tunable(Popularity(), {}),
+        "Trending": Tunable(Trending(), {}, (ByTime,)),
+        "EASE": Tunable(EASE(), {"ridge": (10, 30, 300, 1000, 3000)}),
+        "TF-IDF cosine": Tunable(TfidfCosine(), {}),
+    }
 
 
 def case_study_models(**settings: Any) -> dict[str, Tunable]:
@@ -38,29 +57,58 @@ def case_study_models(**settings: Any) -> dict[str, Tunable]:
             f"Unknown setting or method {unknown[0]!r}. The methods are {', '.join(SUFFIXES)}, "
             f"and the settings are {', '.join(sorted(allowed))}."
         )
-    alone = Tunable(SVDAlone(method="paper"), _FACTORS).fixing(**settings).fixing(tau=0)
-    rows = {POPULARITY: Tunable.of(Popularity()), TFIDF: Tunable.of(TfidfCosine()), SVD: alone}
-    for method in methods:
-        own = {k: v for k, v in settings.items() if k != "taste" or method == "paper"}
-        models = {JOINT["LDA"]: SVDLDA(method=method), JOINT["ARTM"]: SVDARTM(method=method)}
-        if has_bigartm():
-            models[IN_BIGARTM] = SVDARTM(method=method, engine="bigartm")
-        space = {**_TOPICS, "tau": _TAUS[method]}
-        joint = {name: Tunable(model, space).fixing(**own) for name, model in models.items()}
-        apart = {APART[engine]: joint[name].fixing(tau=0) for engine, name in JOINT.items()}
-        rows |= {name + SUFFIXES[method]: row for name, row in (apart | joint).items()}
+    svd = Tunable(SVDAlone(method="paper"), _FACTORS | _RIDGES).fixing(**settings)
+    rows = baseline_rows() | {"SVD": svd.fixing(tau=0, taste="user")}
+    if "paper" in methods:
+        rows |= _rows_of("paper", {"taste": "cluster", **settings})
+    if "default" in methods:
+        own = {name: value for name, value in settings.items() if name not in ("taste", "ridges")}
+        rows |= _rows_of("default", own) | _topics_alone(own)
     return rows
+
+
+def _rows_of(method: str, settings: dict[str, Any]) -> dict[str, Tunable]:
+    models = {JOINT["LDA"]: SVDLDA(method=method), JOINT["ARTM"]: SVDARTM(method=method)}
+    if has_bigartm():
+        models[IN_BIGARTM] = SVDARTM(method=method, engine="bigartm")
+    joint = {name: Tunable(m, _SPACES[method]).fixing(**settings) for name, m in models.items()}
+    apart = {APART[engine]: joint[name].fixing(tau=0) for engine, name in JOINT.items()}
+    return {name + SUFFIXES[method]: row for name, row in (apart | joint).items()}
+
+
+def _topics_alone(settings: dict[str, Any]) -> dict[str, Tunable]:
+    """With words in the score the topics matter little, so these rows show what the pull does."""
+    joint, shuffled = (
+        Tunable(model, _SPACES["default"], (AtRandom,)).fixing(**settings).fixing(word_term=False)
+        for model in (TextAlone(), ShuffledPull())
+    )
+    return {TOPICS_APART: joint.fixing(tau=0), TOPICS_SHUFFLED: shuffled, TOPICS_ALONE: joint}
 
 
 def without_bigartm(rows: dict[str, Tunable]) -> dict[str, Tunable]:
     return {name: row for name, row in rows.items() if not name.startswith(IN_BIGARTM)}
 
 
+def essential_rows(rows: dict[str, Tunable]) -> dict[str, Tunable]:
+    """Leave out the slow fits that tell least, for a first look at large data.
+
+    BigARTM's rows repeat the Numba engine's, and beside words it matters little how topics were
+    trained. The paper's rows with topics trained apart stay, on the random splits.
+    """
+    kept = {name: row for name, row in without_bigartm(rows).items() if name not in APART.values()}
+    apart = {name + SUFFIXES["paper"] for name in APART.values()}
+    return {
+        name: replace(row, splitters=(AtRandom,)) if name in apart else row
+        for name, row in kept.items()
+    }
+
+
 def grid(models: Mapping[str, Any], **values: Sequence[Any]) -> dict[str, Tunable]:
     """Return a row for each model at each combination of values, named as in "SVD-ARTM, tau=2"."""
     rows = {}
     for name, model in models.items():
-        row = Tunable(Tunable.of(model).model, {**Tunable.of(model).space, **values})
+        row = Tunable.of(model)
+        row = replace(row, space={**row.space, **values})
         for point in ParameterGrid(values):
             rows[", ".join([name, *(f"{k}={v}" for k, v in point.items())])] = row.fixing(**point)
     return rows

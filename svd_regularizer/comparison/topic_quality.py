@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.optimize import linear_sum_assignment
 
 from svd_regularizer.engines.em import infer_topics
 from svd_regularizer.svd.algebra import dot_entries
@@ -34,6 +35,24 @@ def npmi(words: np.ndarray, counts: sp.csr_array) -> float:
 def diversity(words: np.ndarray) -> float:
     """Return the share of distinct words among all the topics' `words`."""
     return len(np.unique(words)) / words.size
+
+
+def count_twins(words: np.ndarray) -> int:
+    """Return how many topics share at least half of their `words` with another topic."""
+    topics = np.repeat(np.arange(len(words)), words.shape[1])
+    has_word = sp.csr_array((np.ones(words.size), (topics, words.ravel())))
+    n_shared = (has_word @ has_word.T).toarray()
+    np.fill_diagonal(n_shared, 0)
+    return int((2 * n_shared.max(axis=1) >= words.shape[1]).sum())
+
+
+def matched_topics(
+    first: list[list[str]], second: list[list[str]]
+) -> list[tuple[list[str], list[str]]]:
+    """Pair two models' topics so that they share most words. The least alike pairs come first."""
+    n_shared = np.array([[len({*one} & {*other}) for other in second] for one in first])
+    pairs = zip(*linear_sum_assignment(n_shared, maximize=True), strict=True)
+    return [(first[i], second[j]) for i, j in sorted(pairs, key=lambda pair: n_shared[pair])]
 
 
 def perplexity(topic_word: np.ndarray, counts: sp.csr_array, seed: int) -> float:

@@ -2,11 +2,13 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+
+from svd_regularizer.comparison.splits import AtRandom, ByTime
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,7 @@ class Tunable:
 
     model: Any
     space: Mapping[str, Sequence[Any]]
+    splitters: tuple[type, ...] = AtRandom, ByTime  # the kinds of split that it runs on
 
     def __post_init__(self) -> None:
         for name, values in self.space.items():
@@ -31,7 +34,7 @@ class Tunable:
     def fixing(self, **settings: Any) -> "Tunable":
         """Return a copy with those of `settings` that the model has, set and no longer tuned."""
         space = {name: values for name, values in self.space.items() if name not in settings}
-        return Tunable(copy_with(self.model, **settings), space)
+        return replace(self, model=copy_with(self.model, **settings), space=space)
 
     def candidates(self, trials: int, seed: int) -> list[dict[str, Any]]:
         """Return each trial's settings. The first trial is the model as it was given."""

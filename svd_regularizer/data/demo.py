@@ -40,6 +40,9 @@ _SENTENCES = (
     "Every {} has its {}, and often another {} too.",
 )
 _GROUPS = ("student", "engineer", "artist", "retired")
+_N_MAJOR, _MAJOR_SHARE = 6, 0.75  # the first subjects take this share of a usual text's words
+_MAJOR_TASTE, _MINOR_TASTE = 0.5, 5.0
+_FIRST_DAY, _N_DAYS, _DAYS_TO_READ = pd.Timestamp("2024-01-01"), 365, 20
 
 
 class DemoData(NamedTuple):
@@ -51,33 +54,56 @@ class DemoData(NamedTuple):
 def demo_data(n_items: int = 2000, n_users: int = 1000, random_state: int | None = 0) -> DemoData:
     """Return synthetic `items`, `ratings` (1 for a like, 0 for a dislike) and `users`.
 
-    Each text mixes a few of twelve subjects. A reader's taste is their group's, shown by the
+    The data is built to favour joint training. Each text mixes a few of twelve subjects. Six major
+    ones take most of the words, but readers care most about the six minor ones, which a model with
+    fewer than twelve topics tends to miss. A reader's taste is their group's, shown by the
     `occupation` column, plus their own. Readers tend to pick, and to like, what suits their taste.
+    Articles are `published` and readers arrive over a year, and each rating has a `timestamp`.
     """
     rng = np.random.default_rng(random_state)
-    theta = rng.dirichlet(np.full(len(_SUBJECTS), 0.08), n_items)
+    is_major = np.arange(len(_SUBJECTS)) < _N_MAJOR
+    major, minor = (
+        rng.dirichlet(np.full(part.sum(), 0.1), n_items) for part in (is_major, ~is_major)
+    )
+    theta = np.hstack([_MAJOR_SHARE * major, (1 - _MAJOR_SHARE) * minor])
     group = rng.integers(len(_GROUPS), size=n_users)
     taste = 1.5 * rng.normal(size=(len(_GROUPS), len(_SUBJECTS)))[group]
     taste += rng.normal(size=taste.shape)
+    taste *= np.where(is_major, _MAJOR_TASTE, _MINOR_TASTE)
     quality, fame = rng.normal(0, 0.6, n_items), rng.normal(0, 0.8, n_items)
     style, style_taste = rng.normal(0, 0.5, (n_items, 4)), rng.normal(0, 0.7, (n_users, 4))
 
     item_ids = np.array([f"article-{a}" for a in range(n_items)], dtype=object)
     user_ids = np.array([f"reader-{i}" for i in range(n_users)], dtype=object)
-    rows: list[tuple[str, str, int]] = []
+    published, joined = (rng.uniform(0, _N_DAYS, n) for n in (n_items, n_users))
+    rows: list[tuple[str, str, int, float]] = []
     for i in range(n_users):
         appeal = theta @ taste[i] + style @ style_taste[i] + quality
+        appeal -= appeal.mean()
         n_read = min(n_items // 2 + 1, 5 + int(rng.lognormal(3.3, 0.6)))
         read = rng.choice(n_items, n_read, replace=False, p=softmax(0.6 * appeal + fame))
         liked = rng.random(n_read) < expit(appeal[read] - 1 + rng.normal(0, 0.5))
-        rows += zip([user_ids[i]] * n_read, item_ids[read], liked.astype(int), strict=True)
+        days = _reading_days(np.maximum(published[read], joined[i]), rng)
+        rows += zip([user_ids[i]] * n_read, item_ids[read], liked.astype(int), days, strict=True)
 
     titles, texts = zip(*(_write_article(mix, rng) for mix in theta), strict=True)
+    items = {"item_id": item_ids, "title": titles, "text": texts, "published": _dates(published)}
+    ratings = pd.DataFrame(rows, columns=["user_id", "item_id", "rating", "timestamp"])
     return DemoData(
-        pd.DataFrame({"item_id": item_ids, "title": titles, "text": texts}),
-        pd.DataFrame(rows, columns=["user_id", "item_id", "rating"]),
+        pd.DataFrame(items),
+        ratings.assign(timestamp=_dates(ratings["timestamp"].to_numpy())),
         pd.DataFrame({"user_id": user_ids, "occupation": np.array(_GROUPS)[group]}),
     )
+
+
+def _reading_days(earliest: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw an exponential wait from each earliest day, cut off at the end of the year."""
+    in_time = -np.expm1((earliest - _N_DAYS) / _DAYS_TO_READ)
+    return earliest - _DAYS_TO_READ * np.log1p(-in_time * rng.random(len(earliest)))
+
+
+def _dates(days: np.ndarray) -> pd.DatetimeIndex:
+    return _FIRST_DAY + pd.to_timedelta((days * 86_400).astype(int), unit="s")
 
 
 def _write_article(mix: np.ndarray, rng: np.random.Generator) -> tuple[str, str]:

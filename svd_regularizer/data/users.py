@@ -43,16 +43,7 @@ class UserClusters:
         levels = plain.one_hot(users)
         levels = levels[has_entries(levels)]
         sample = np.random.default_rng(random_state).permutation(levels.shape[0])[:20_000]
-        points = levels[sample].toarray()
-        centres = np.unique(points, axis=0)
-        if len(centres) > _N_CLUSTERS:
-            from sklearn.cluster import KMeans
-
-            k_means = KMeans(_N_CLUSTERS, n_init=3, random_state=random_state)
-            # OpenMP's threads would hang a child that is forked later.
-            with threadpool_limits(1, "openmp"):
-                centres = k_means.fit(points).cluster_centers_
-        return cls(attributes, centres)
+        return cls(attributes, cluster_centres(levels[sample].toarray(), random_state))
 
     def check_columns(self, users: pd.DataFrame) -> None:
         """Refuse a later table none of whose attributes can be used."""
@@ -88,11 +79,26 @@ class UserClusters:
         clusters = np.full(levels.shape[0], NO_CLUSTER)
         known = has_entries(levels)
         if self.centres.size:
-            closeness = levels[known] @ self.centres.T - np.square(self.centres).sum(axis=1) / 2
-            clusters[known] = 1 + closeness.argmax(axis=1)
+            clusters[known] = 1 + nearest_centres(levels[known], self.centres)
         else:
             clusters[known] = 1 + levels.indices
         return clusters
+
+
+def cluster_centres(points: np.ndarray, random_state: int | None) -> np.ndarray:
+    """Return the centres of k-means, or the distinct points if they are few."""
+    distinct = np.unique(points, axis=0)
+    if len(distinct) <= _N_CLUSTERS:
+        return distinct
+    from sklearn.cluster import KMeans
+
+    # OpenMP's threads would hang a child that is forked later.
+    with threadpool_limits(1, "openmp"):
+        return KMeans(_N_CLUSTERS, n_init=3, random_state=random_state).fit(points).cluster_centers_
+
+
+def nearest_centres(points: np.ndarray | sp.csr_array, centres: np.ndarray) -> np.ndarray:
+    return (points @ centres.T - np.square(centres).sum(axis=1) / 2).argmax(axis=1)
 
 
 def parse_users(users: pd.DataFrame | None) -> pd.DataFrame:

@@ -247,6 +247,8 @@ def infer_topics(
     shift: np.ndarray | None = None,
 ) -> np.ndarray:
     """Return `θ` with `φ` held fixed. An empty document has the uniform mix."""
+    if not phi.shape[1]:  # the comparison's SVD has no topics
+        return np.zeros((counts.shape[0], 0), np.float32)
     theta = empty_rows(counts.shape[0], phi.shape[1])
     Documents(counts, regularization).infer(phi, multiplier, int(n_iterations), theta, shift=shift)
     return theta[:, : phi.shape[1]]

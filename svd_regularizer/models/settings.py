@@ -1,5 +1,6 @@
 """The settings that the estimators and the regularizer share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal
@@ -18,6 +19,7 @@ class Settings:
     tau: Tau = "auto"
     method: str = "default"
     taste: str = "user"
+    ridges: Sequence[float] = (1.0, 1.0, 1.0)
     n_factors: int | None = None
     word_term: bool = True
     max_splits: int = 4
@@ -39,9 +41,21 @@ class Settings:
                 f'taste={self.taste!r} needs method="paper". The default method always pools a '
                 "shared taste, the user's attributes and their own ratings."
             )
+        self._check_ridges()
         thread_count(self.n_threads)
         if seed is not None and not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
             raise ValueError(f"random_state must be None or an integer from 0 up; got {seed!r}.")
+
+    def _check_ridges(self) -> None:
+        ridges = self.ridges
+        are_positive = all(isinstance(r, Real) and 0 < float(r) < np.inf for r in np.ravel(ridges))
+        if np.shape(ridges) != (3,) or not are_positive:
+            raise ValueError(
+                "ridges must be three numbers above 0, for the biases, the factors and the tastes; "
+                f"got {ridges!r}."
+            )
+        if tuple(ridges) != Settings.ridges and self.method != "paper":
+            raise ValueError('ridges needs method="paper". The default method sets its own.')
 
     def factors_for(self, ratings: sp.csr_array) -> int:
         """A like among all items says more than one against a dislike, and needs more factors."""

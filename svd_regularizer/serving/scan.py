@@ -136,4 +136,4 @@ def _writable(array: np.ndarray, dtype: type) -> np.ndarray:
 def _cost(rows: Matrix) -> float:
     if sp.issparse(rows):
         return _COST_OF_A_ROW + _COST_OF_AN_ENTRY * rows.nnz / rows.shape[0]
-    return rows.shape[1]
+    return max(1, rows.shape[1])

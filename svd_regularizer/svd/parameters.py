@@ -35,6 +35,9 @@ class Priors:
         density = float(max(ratings.nnz, 1) / (n_users * n_items))
         return cls(bias=10.0, factors=0.35 * max(noise, 2), taste=0.2, unrated=density)
 
+    def scaled(self, bias: float, factors: float, taste: float) -> "Priors":
+        return Priors(self.bias * bias, self.factors * factors, self.taste * taste, self.unrated)
+
     def ridge(self, n_factors: int, n_tastes: int = 0) -> np.ndarray:
         """Return the ridge on a row's bias, on each of its factors, and on each of its tastes."""
         return np.repeat([self.bias, self.factors, self.taste], [1, n_factors, n_tastes])

@@ -30,6 +30,8 @@ INFERENCE_ITERATIONS = 3
 
 
 class HybridMethod:
+    tastes_class = Tastes  # the comparison's control pulls by shuffled ratings
+
     def __init__(
         self, data: Dataset, settings: Settings, documents: Documents, is_pulled: np.ndarray | None
     ) -> None:
@@ -113,7 +115,7 @@ class HybridMethod:
         # With the seed's own stream, it would hide the very items that a user's split held out.
         _, rng = np.random.default_rng(self._settings.random_state).spawn(2)
         data, factors = self._data, self._scoring.factors
-        return Tastes(data.corpus.counts, factors, data.ratings, self._is_pulled, rng)
+        return self.tastes_class(data.corpus.counts, factors, data.ratings, self._is_pulled, rng)
 
 
 def _flattened(theta: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svd_regularizer.data.clock import Clock
+from svd_regularizer.data.clock import Clock, replay_steps
 from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.data.sparse import ratings_per_item, rows_of_entries
 
@@ -39,10 +39,9 @@ def validation_splits(data: Dataset, max_splits: int, rng: np.random.Generator) 
 def _replay(data: Dataset) -> Split:
     positions, clock = data.interactions.positions.data, data.clock
     start = 1 - min(_REPLAYED_SHARE, _MOST_REPLAYED / len(positions))
-    ends = np.unique(np.quantile(positions, np.linspace(start, 1, _N_WINDOWS + 1), method="lower"))
+    ends, steps = replay_steps(positions, start, _N_WINDOWS)
     clocks = [clock.rewound_to(end) for end in ends]
-    steps = ends.searchsorted(positions).astype(np.int8)
-    return Split(steps, clocks, data.items["born"], np.zeros(len(data.corpus)))
+    return Split(steps.astype(np.int8), clocks, data.items["born"], np.zeros(len(data.corpus)))
 
 
 def _random_splits(data: Dataset, max_splits: int, rng: np.random.Generator) -> list[Split]:

@@ -37,7 +37,7 @@ class PaperMethod:
         self.set_tau(settings.tau)
         self.svd = LogisticSVD.fresh(
             data.ratings,
-            Priors.for_ratings(data.ratings),
+            Priors.for_ratings(data.ratings).scaled(*map(float, settings.ridges)),
             n_factors=settings.factors_for(data.ratings),
             n_topics=n_topics,
             taste_groups=taste_groups(data, settings.taste),
@@ -64,9 +64,8 @@ class PaperMethod:
     def finish(self, topics: Topics, *, is_last: bool = False) -> Model:
         data, svd = self._data, self.svd if is_last else self.svd.copy()
         theta = topics.theta.copy()
-        if theta.size:
-            unrated = np.flatnonzero(~svd.is_rated)
-            theta[unrated] = infer_topics(data.corpus.counts[unrated], topics.phi)
+        unrated = np.flatnonzero(~svd.is_rated)
+        theta[unrated] = infer_topics(data.corpus.counts[unrated], topics.phi)
         svd.theta[:] = theta
         svd.run_until_settled()
         is_personal = self._settings.taste == "user" and theta.size > 0

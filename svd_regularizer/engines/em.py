@@ -166,15 +166,15 @@ class Documents:
             )
 
         log_likelihood = 0.0
-        for first, rows in self._by_word(width):
+        for first, rows in self.by_word(width):
             ratios = np.empty(0 if fallback is None else len(rows.arrays[2]), np.float32)
             run_over_rows(count_some, rows.work[runs], first, rows, ratios)
             if fallback is not None:
                 log_likelihood += _log_likelihood(rows, ratios, fallback)
         return totals.sum(axis=0, dtype=np.float64), log_likelihood
 
-    def _by_word(self, width: int) -> list[tuple[int, _Rows]]:
-        """Return each shard's first document and its transposed counts."""
+    def by_word(self, width: int) -> list[tuple[int, _Rows]]:
+        """Return each shard's first document and its transposed counts, which are kept."""
         size = _FLOATS_PER_SHARD // width
         starts = range(0, max(self.n_documents, 1), size)
         if size != self._shard_size:

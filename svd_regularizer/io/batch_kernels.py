@@ -121,6 +121,30 @@ def hash_spans(buffer: np.ndarray, spans: np.ndarray, hashes: np.ndarray) -> Non
         hashes[n] = state
 
 
+@inlined
+def _slot_of(table: np.ndarray, keys: np.ndarray, key: np.uint64) -> np.uint64:
+    """Return the slot that holds the place of `key` among `keys`, or the empty one that would."""
+    last = np.uint64(len(table) - 1)
+    slot = (key ^ key >> np.uint64(32)) & last  # FNV's low bits alone are poorly mixed
+    while table[slot] >= 0 and keys[np.uint32(table[slot])] != key:
+        slot = (slot + np.uint64(1)) & last
+    return slot
+
+
+@jit
+def fill_table(table: np.ndarray, keys: np.ndarray) -> None:
+    """Enter `keys` in a hash table full of −1, whose size is a power of two above their number."""
+    for place in range(len(keys)):
+        table[_slot_of(table, keys, keys[place])] = place
+
+
+@jit
+def look_up(table: np.ndarray, keys: np.ndarray, wanted: np.ndarray, places: np.ndarray) -> None:
+    """Set the place of each of `wanted` among `keys`, or −1."""
+    for n in range(len(wanted)):
+        places[n] = table[_slot_of(table, keys, wanted[n])]
+
+
 @jit
 def translate(
     indptr: np.ndarray,

@@ -18,10 +18,12 @@ from svd_regularizer.data.corpus import Corpus, as_corpus, count_like
 from svd_regularizer.data.sparse import scale_columns
 from svd_regularizer.data.tables import examples
 from svd_regularizer.engines.em import N_DOCUMENT_PASSES, random_phi
+from svd_regularizer.engines.regularization import Regularization
 from svd_regularizer.io.batch_format import batch_files
 from svd_regularizer.io.files import read_items
 from svd_regularizer.limits import check_training_fits
 from svd_regularizer.regularizers.problem import Problem, pose_problem, word_weights
+from svd_regularizer.regularizers.stock import SmoothSparsePhi, SmoothSparseTheta
 from svd_regularizer.serving.top_words import top_words_table
 from svd_regularizer.topic_model.cluster import Cluster
 from svd_regularizer.topic_model.collection import Collection, InMemory
@@ -45,9 +47,10 @@ class ARTM(TransformerMixin, BaseEstimator):
         Passes over the documents, BigARTM's `num_collection_passes`.
     n_document_passes : int or None
         Iterations on each document within a pass, BigARTM's `num_document_passes`. With a number,
-        offline passes are exactly BigARTM's. None means BigARTM's 10 if there are regularizers,
-        several modalities or an `init`. Otherwise it takes shortcuts to the same objective: topics
-        start from random documents, and steps go twice as far.
+        training is exactly BigARTM's, from a random φ. None means BigARTM's 10, with shortcuts to
+        the same objective if there is one modality and no `init`: topics start from random
+        documents unless a regularizer does more than smooth, and with no regularizer at all,
+        steps go twice as far.
     regularizers : list, optional
         Of `SmoothSparsePhi`, `SmoothSparseTheta`, `DecorrelatePhi` and your own `ThetaRegularizer`.
     modalities : dict, optional
@@ -198,18 +201,21 @@ class ARTM(TransformerMixin, BaseEstimator):
             frequencies=survey.frequencies() if survey else None,
         )
 
+    def _allows_shortcuts(self, regularization: Regularization) -> bool:
+        has_modalities = self.modalities or len(regularization.words_per_modality) > 1
+        return self.n_document_passes is None and self.init is None and not has_modalities
+
     def _rules_for(self, problem: Problem, words: Corpus) -> Rules:
         regularization = problem.regularization
-        # Shortcuts would change what a τ or a weight does, and where a given φ leads.
-        is_bare = not self.regularizers and not self.modalities and regularization.is_plain
-        takes_shortcuts = self.n_document_passes is None and self.init is None and is_bare
+        # Longer steps would change what a τ does.
+        doubles = self._allows_shortcuts(regularization) and not self.regularizers
         n_iterations = self.n_document_passes or N_DOCUMENT_PASSES
         n_tokens, modality = words.counts.toarray()[0], regularization.modality
         shares = n_tokens / np.bincount(modality, n_tokens).clip(1e-30)[modality]
         return Rules(
             n_topics=int(self.n_topics),
-            n_iterations=_N_DOUBLED + 1 if takes_shortcuts else int(n_iterations),
-            n_doubled=_N_DOUBLED if takes_shortcuts else 0,
+            n_iterations=_N_DOUBLED + 1 if doubles else int(n_iterations),
+            n_doubled=_N_DOUBLED if doubles else 0,
             regularization=regularization,
             own_regularizers=problem.own_regularizers,
             word_shares=shares.astype(np.float32),
@@ -220,7 +226,9 @@ class ARTM(TransformerMixin, BaseEstimator):
     ) -> np.ndarray:
         if self.init is not None:
             return given_phi(self.init, words, columns, n_read, self.n_topics)
-        if rules.n_doubled:
+        # Seeded topics are nearly alike, so sparsing or decorrelation would hit them all at once.
+        only_smooths = all(map(_smooths, self.regularizers or ()))
+        if self._allows_shortcuts(rules.regularization) and only_smooths:
             return seeded_phi(collection, rules, self.random_state)
         phi = random_phi(len(columns), self.n_topics, self.random_state)
         has_one_modality = len(rules.regularization.words_per_modality) == 1
@@ -259,6 +267,10 @@ class PLSA(ARTM):
             n_threads=n_threads,
             random_state=random_state,
         )
+
+
+def _smooths(regularizer: Any) -> bool:
+    return isinstance(regularizer, SmoothSparsePhi | SmoothSparseTheta) and regularizer.tau > 0
 
 
 def _open(source: Any, cluster: Cluster | None) -> Any:

@@ -1,4 +1,4 @@
-"""A folder of batches as a collection. Only one part of it is in memory at a time."""
+"""A folder of batches as a collection. Only a few parts of it are in memory at a time."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from lda_baseline.runtime.threads import map_tasks
 from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.data.sparse import csr
 from svd_regularizer.io.batch_format import Batch, word_keys
-from svd_regularizer.io.batch_kernels import translate
+from svd_regularizer.io.batch_kernels import fill_table, look_up, translate
 from svd_regularizer.regularizers.problem import word_weights
 from svd_regularizer.topic_model.passes import Part, Rules, Shard
 from svd_regularizer.topic_model.survey import BatchFile
@@ -21,19 +21,24 @@ from svd_regularizer.topic_model.survey import BatchFile
 # A part costs a few sweeps over all of n_wt, so it has this many entries for each word. A document
 # counts as that many too, which keeps a part's θ about as small as φ.
 _ENTRIES_PER_WORD = 16
-_FEWEST_ENTRIES = 250_000
+_FEWEST_ENTRIES = 500_000
+_SLOTS_PER_WORD = 2  # at least: a search ends at an empty slot
 
 
 class Lexicon:
     """Finds a batch's tokens among the model's words."""
 
     def __init__(self, words: Corpus) -> None:
-        self.keys = pd.Index(word_keys(words.modalities, words.vocabulary))
+        self.keys = word_keys(words.modalities, words.vocabulary)
+        # pandas's Index would do, but takes a tenth of a pass at 32 topics.
+        self._table = np.full(2 ** (_SLOTS_PER_WORD * len(self.keys)).bit_length(), -1, np.int32)
+        fill_table(self._table, self.keys)
         self._weights = word_weights(words)
 
     def count(self, batch: Batch) -> sp.csr_array:
         """Return the batch in the model's words and weights, overwriting its own counts."""
-        own, columns = batch.counts, self.keys.get_indexer(batch.word_keys())
+        own, columns = batch.counts, np.empty(batch.counts.shape[1], np.int32)
+        look_up(self._table, self.keys, batch.word_keys(), columns)
         weights = np.where(columns < 0, 0, self._weights[columns])  # other words are left out
         size = translate(own.indptr, own.indices, own.data, columns, weights)
         return csr(own.data[:size], own.indices[:size], own.indptr, (own.shape[0], len(self.keys)))
@@ -50,9 +55,8 @@ class Files(NamedTuple):
             batch = _read_unchanged(file)
             return self.lexicon.count(batch), batch.titles() if rules.own_regularizers else []
 
-        _ = self.lexicon.keys.is_unique  # builds pandas's hash table before threads share it
         blocks, titles = zip(*map_tasks(read, self.files), strict=True)
-        counts = sp.vstack(blocks, format="csr")
+        counts = blocks[0] if len(blocks) == 1 else sp.vstack(blocks, format="csr")
         item_ids = pd.Index([title for some in titles for title in some])
         return Shard(counts, item_ids, empty_rows(counts.shape[0], rules.n_topics), rules)
 

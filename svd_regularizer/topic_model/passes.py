@@ -1,8 +1,7 @@
 """The pass over documents. It is the same in memory, from disk and on a cluster's worker."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -10,12 +9,13 @@ import pandas as pd
 import scipy.sparse as sp
 
 from lda_baseline.runtime.simd import as_rows, empty_rows
-from lda_baseline.runtime.threads import map_row_blocks
-from svd_regularizer.data.sparse import row_sums
+from lda_baseline.runtime.threads import current_threads, map_row_blocks, map_tasks
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em import Documents
 from svd_regularizer.engines.regularization import Regularization
 from svd_regularizer.regularizers.gradient import GradientRegularizer, own_shift
+
+_MOST_LOADED = 8  # parts in memory at once, so that memory does not grow with the threads
 
 
 class Rules(NamedTuple):
@@ -35,12 +35,9 @@ class Shard:
     def __init__(
         self, counts: sp.csr_array, item_ids: pd.Index | None, theta: np.ndarray, rules: Rules
     ) -> None:
-        self.counts, self.item_ids, self.theta, self.has_theta = counts, item_ids, theta, False
+        self.item_ids, self.theta, self.has_theta = item_ids, theta, False
+        self.n_tokens = float(counts.data.sum(dtype=np.float64))
         self.documents = Documents(counts, rules.regularization)
-
-    @cached_property
-    def lengths(self) -> np.ndarray:
-        return row_sums(self.counts)
 
     def infer(self, phi: np.ndarray, rules: Rules) -> None:
         """Run the E step. `phi` has padding."""
@@ -79,8 +76,7 @@ class Tally:
         """Add in float64, so that the grouping of parts among workers is lost in rounding."""
         tallies = iter(tallies)
         total = next(tallies)
-        first, total.word_topic = total.word_topic, np.empty(total.word_topic.shape)
-        map_row_blocks(lambda rows: np.copyto(total.word_topic[rows], first[rows]), len(first))
+        total.move_to(np.empty(total.word_topic.shape, np.float64))
         for other in tallies:
             _add_to(total.word_topic, other.word_topic)
             total.topic = total.topic + other.topic
@@ -88,6 +84,12 @@ class Tally:
             total.n_tokens += other.n_tokens
             total.n_in_theta += other.n_in_theta
         return total
+
+    def move_to(self, room: np.ndarray) -> None:
+        """Keep `n_wt` in `room` from now on."""
+        counts, self.word_topic = self.word_topic, room
+        if counts is not room:
+            map_row_blocks(lambda rows: np.copyto(room[rows], counts[rows]), len(room))
 
 
 def _add_to(total: np.ndarray, added: np.ndarray) -> None:
@@ -101,15 +103,29 @@ def tally_parts(
     phi = as_rows(phi)  # travel loses its alignment
     counts = empty_rows(*phi.shape) if room is None else room
 
-    def tally(part: Part) -> Tally:
-        shard = part.load(rules)
+    def tally(shard: Shard) -> Tally:
         shard.infer(phi, rules)
         topics = Topics(shard.theta, phi)
         n_t, log_likelihood = shard.documents.count_and_score(topics, counts, rules.word_shares)
-        n_tokens = float(shard.lengths.sum(dtype=np.float64))
-        return Tally(counts, n_t, log_likelihood, n_tokens, count_above_zero(shard.theta))
+        return Tally(counts, n_t, log_likelihood, shard.n_tokens, count_above_zero(shard.theta))
 
-    return tally(parts[0]) if len(parts) == 1 else Tally.sum(map(tally, parts))
+    tallies = map(tally, _load_ahead(parts, rules))
+    return next(tallies) if len(parts) == 1 else Tally.sum(tallies)
+
+
+def _load_ahead(parts: Sequence[Part], rules: Rules) -> Iterator[Shard]:
+    """Load a part on each thread, since one thread does all of a part's transposing."""
+
+    def load(part: Part) -> Shard:
+        shard = part.load(rules)
+        shard.documents.by_word(shard.theta.shape[1])
+        return shard
+
+    n_at_once = min(current_threads(), _MOST_LOADED)
+    for start in range(0, len(parts), n_at_once):
+        shards = map_tasks(load, parts[start : start + n_at_once])
+        while shards:
+            yield shards.pop(0)  # lets go of its θ once it has been counted
 
 
 def infer_parts(parts: Iterable[Part], phi: np.ndarray, rules: Rules) -> np.ndarray:

@@ -81,9 +81,7 @@ class Training:
             tally = Tally.sum(self._cluster.share(tally_parts, parts, self._phi, self._rules))
         if not np.isfinite(tally.topic).all():
             raise ValueError("The counts of words overflowed. Use smaller counts or weights.")
-        if tally.word_topic is not self._counts:
-            self._counts[:] = tally.word_topic
-            tally.word_topic = self._counts
+        tally.move_to(self._counts)
         return tally
 
     def _update_offline(self, tally: Tally, *, is_inner: bool) -> None:

@@ -28,7 +28,6 @@ from benchmarks import (
     supervised,
 )
 from benchmarks.generated import generate
-from benchmarks.machine import measure_machine
 from benchmarks.timing import shown, table_of
 from experiments.common import load_data, make_parser
 from svd_regularizer import SVDARTM, demo_data
@@ -44,10 +43,6 @@ _THREADS = 1, 2
 class Benchmarks:
     def __init__(self, options: Namespace) -> None:
         self._options, self._rounds = options, options.rounds
-
-    def machine(self) -> pd.DataFrame:
-        """One core's limits"""
-        return table_of({"": measure_machine(self._rounds)}).T
 
     def em(self) -> pd.DataFrame:
         """An EM pass, against BigARTM's"""
@@ -67,7 +62,7 @@ class Benchmarks:
 
     def held_out(self) -> pd.DataFrame:
         """Time to the held-out perplexity of other libraries' LDA"""
-        return self._cells(held_out.compare_fits, "fastest peer / ours", "fit, s")
+        return self._cells(held_out.compare_fits, "closest peer / ours", "fit, s")
 
     def stream_memory(self) -> pd.DataFrame:
         """Synthetic texts from disk at 128 topics, and a tenth of them"""

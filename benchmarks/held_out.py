@@ -1,8 +1,7 @@
 """Time to the held-out perplexity of scikit-learn's, gensim's and tomotopy's LDA."""
 
-from collections.abc import Callable
-from functools import partial
-from importlib.util import find_spec
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from sklearn.decomposition import LatentDirichletAllocation
 
 from benchmarks.gibbs import train, without_empty, word_lists
 from benchmarks.timing import Figures, seconds, take_turns
-from lda_baseline import LDA
+from lda_baseline import LDA, GibbsChain
 from svd_regularizer import ARTM, SmoothSparsePhi, SmoothSparseTheta
 from svd_regularizer.engines.em import infer_topics
 from svd_regularizer.engines.regularization import Regularization
@@ -21,9 +20,10 @@ from svd_regularizer.svd.algebra import dot_entries
 _ALPHA, _BETA = 0.1, 0.01
 _THEIR_PASSES, _THEIR_SWEEPS = 10, 100  # scikit-learn's default, and ten times tomotopy's
 _HELD_OUT_SHARE, _N_ITERATIONS = 0.1, 30
-_GROWTH = 1.3  # of the number of passes or sweeps, from one try to the next
+_MOST_PASSES, _MOST_SWEEPS, _SWEEPS_PER_CHECK = 40, 200, 5
 
 Fitted = tuple[float, np.ndarray]  # seconds, and topics × words
+Checks = Iterator[tuple[int, np.ndarray]]  # passes or sweeps so far, and topics × words
 
 
 def compare_fits(counts: sp.csr_array, n_topics: int, n_threads: int, n_rounds: int) -> Figures:
@@ -33,50 +33,72 @@ def compare_fits(counts: sp.csr_array, n_topics: int, n_threads: int, n_rounds: 
     """
     training, shown, hidden = _split(counts)
     score = partial(_perplexity, shown, hidden)
-    peers = {"tomotopy": _tomotopy, "scikit-learn": _scikit_learn}
-    if find_spec("gensim"):
-        peers["gensim"] = _gensim
-    fits = {name: fit(training, n_topics, n_threads) for name, fit in peers.items()}
+    fits = {"tomotopy": _tomotopy(training, n_topics, n_threads)}
+    for name, peer in ("scikit-learn", _scikit_learn), ("gensim", _gensim):
+        fits[name] = _within(fits["tomotopy"][0], partial(peer, training, n_topics, n_threads))
     goals = {name: score(topic_word) for name, (_, topic_word) in fits.items()}
 
     settings = {"n_topics": n_topics, "n_threads": n_threads}
     priors = [SmoothSparseTheta(_ALPHA), SmoothSparsePhi(_BETA)]
     engines = {
-        "ARTM": lambda n: ARTM(n_passes=n, regularizers=priors, **settings).fit(training),
-        "LDA": lambda n: LDA(n_sweeps=n, alpha=_ALPHA, beta=_BETA, **settings).fit(training),
+        "ARTM": lambda n: ARTM(n_passes=n, regularizers=priors, **settings),
+        "LDA": lambda n: LDA(n_sweeps=n, alpha=_ALPHA, beta=_BETA, **settings),
     }
-    tries = _try_longer_fits(engines["ARTM"], score, min(goals.values()), 4 * _THEIR_PASSES)
-    tries = {("ARTM", n): found for n, found in tries.items()}
-    sampled = _try_longer_fits(engines["LDA"], score, min(goals.values()), 3 * _THEIR_SWEEPS)
-    tries |= {("LDA", n): found for n, found in sampled.items()}
+    chain = GibbsChain(training, alpha=_ALPHA, beta=_BETA, **settings)
+    needed = {
+        "ARTM": _steps_to(goals, score, _passes(engines["ARTM"](1), training)),
+        "LDA": _steps_to(goals, score, _sweeps(chain)),
+    }
+
+    @cache
+    def time_ours(engine: str, n: int) -> pd.Series:
+        return take_turns({engine: partial(engines[engine](n).fit, training)}, n_rounds)[engine]
 
     figures: Figures = {}
-    ours = {}
-    for name, goal in goals.items():
-        enough = {key: time for key, (time, reached) in tries.items() if reached <= goal}
-        ours[name], how = pd.Series([np.nan]), "not reached"
-        if enough:
-            engine, n = min(enough, key=enough.__getitem__)
-            ours[name] = take_turns({name: partial(engines[engine], n)}, n_rounds)[name]
-            how = f"{engine}, {n}"
-        figures |= {name: f"{goal:.0f} in {fits[name][0]:.3g} s", f"by ours, {name}": how}
-        figures[f"{name} / ours"] = fits[name][0] / ours[name]
-    fastest = min(fits, key=lambda name: fits[name][0])
-    return {**figures, "fit, s": ours[fastest], "fastest peer / ours": figures[f"{fastest} / ours"]}
+    ours, ratios = {}, {}
+    for name, (theirs, _) in fits.items():
+        ways = [(engine, steps[name]) for engine, steps in needed.items() if name in steps]
+        if not ways:
+            raise RuntimeError(f"No engine reaches {name}'s perplexity at {n_topics} topics.")
+        engine, n = min(ways, key=lambda way: time_ours(*way).median())
+        ours[name], ratios[name] = time_ours(engine, n), theirs / time_ours(engine, n)
+        figures[name] = f"{goals[name]:.0f} in {theirs:.3g} s"
+        figures[f"{name} / ours"] = f"{ratios[name].median():.3g}, by {n} of {engine}"
+    closest = min(ratios, key=lambda name: ratios[name].median())
+    return {**figures, "fit, s": ours[closest], "closest peer / ours": ratios[closest]}
 
 
-def _try_longer_fits(
-    fit: Callable[[int], ARTM | LDA], score: Callable[[np.ndarray], float], goal: float, most: int
-) -> dict[int, tuple[float, float]]:
-    """Return the seconds and the perplexity for each length of fit, until one reaches `goal`."""
-    tries, n, models = {}, 2, []
-    while n <= most:
-        time = seconds(lambda n=n: models.append(fit(n)))
-        tries[n] = time, score(models.pop().topic_word_)
-        if tries[n][1] <= goal:
+def _within(budget: float, fit: Callable[[int], Fitted]) -> Fitted:
+    """Give a peer its usual passes, or fewer if it would outlast `budget` and not be fastest."""
+    first = fit(1)
+    n_passes = min(_THEIR_PASSES, round(budget / first[0]))
+    return fit(n_passes) if n_passes > 1 else first
+
+
+def _passes(one_pass: ARTM, counts: sp.csr_array) -> Checks:
+    """Going on from a `φ` gives the model of one longer fit."""
+    for n in range(1, _MOST_PASSES + 1):
+        one_pass.init = one_pass.fit(counts).topic_word_
+        yield n, one_pass.topic_word_
+
+
+def _sweeps(chain: GibbsChain) -> Checks:
+    for n in range(_SWEEPS_PER_CHECK, _MOST_SWEEPS + 1, _SWEEPS_PER_CHECK):
+        chain.sweep(None, _SWEEPS_PER_CHECK)
+        yield n, chain.topic_word()
+
+
+def _steps_to(
+    goals: dict[str, float], score: Callable[[np.ndarray], float], checks: Checks
+) -> dict[str, int]:
+    """Return when each goal was first reached, for those that were."""
+    steps: dict[str, int] = {}
+    for n, topic_word in checks:
+        reached = score(topic_word)
+        steps = {name: n for name, goal in goals.items() if reached <= goal} | steps
+        if len(steps) == len(goals):
             break
-        n = int(np.ceil(n * _GROWTH))
-    return tries
+    return steps
 
 
 def _split(counts: sp.csr_array) -> tuple[sp.csr_array, sp.csr_array, sp.csr_array]:
@@ -111,20 +133,24 @@ def _tomotopy(counts: sp.csr_array, n_topics: int, n_threads: int) -> Fitted:
     return time, topic_word[:, np.argsort([int(word) for word in model.used_vocabs])]
 
 
-def _scikit_learn(counts: sp.csr_array, n_topics: int, n_threads: int) -> Fitted:
+def _scikit_learn(counts: sp.csr_array, n_topics: int, n_threads: int, n_passes: int) -> Fitted:
+    """With no decay, `partial_fit` is a pass of `fit`, without the E step that scores the end."""
     priors = {"doc_topic_prior": _ALPHA, "topic_word_prior": _BETA}
-    settings = {"max_iter": _THEIR_PASSES, "n_jobs": n_threads, "random_state": 0}
-    model = LatentDirichletAllocation(n_topics, **priors, **settings)
-    return seconds(lambda: model.fit(counts.astype(np.float32))), model.components_
+    whole = {"batch_size": counts.shape[0], "total_samples": counts.shape[0], "learning_decay": 0}
+    model = LatentDirichletAllocation(n_topics, n_jobs=n_threads, random_state=0, **priors, **whole)
+    texts = counts.astype(np.float32)
+    return sum(
+        seconds(lambda: model.partial_fit(texts)) for _ in range(n_passes)
+    ), model.components_
 
 
-def _gensim(counts: sp.csr_array, n_topics: int, n_threads: int) -> Fitted:
+def _gensim(counts: sp.csr_array, n_topics: int, n_threads: int, n_passes: int) -> Fitted:
     """`LdaModel` has no setting for threads."""
     from gensim.matutils import Sparse2Corpus
     from gensim.models import LdaModel
 
     texts = list(Sparse2Corpus(sp.csr_matrix(counts), documents_columns=False))
     words = {column: str(column) for column in range(counts.shape[1])}
-    settings = {"passes": _THEIR_PASSES, "eval_every": None, "random_state": 0}
+    settings = {"passes": n_passes, "eval_every": None, "random_state": 0}
     model = LdaModel(None, n_topics, words, alpha=_ALPHA, eta=_BETA, **settings)
     return seconds(lambda: model.update(texts)), model.get_topics()

@@ -10,6 +10,9 @@ a `Group`: one stream of blocks of four entries, in which a short row costs no m
 A sweep adds each block to the sums a few steps after it finds the block's ratios, so the division
 has finished and the dense rows are still in the nearest cache.
 
+Each multiply-add loads its own four bytes of `φ`, so loading bounds these kernels, and arithmetic
+does not. They run within a factor of three of that bound; a large gain must come from fewer sweeps.
+
 Matrices come from `simd.as_rows`. Indices are unsigned, which spares Numba's test for negatives.
 """
 

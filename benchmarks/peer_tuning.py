@@ -79,7 +79,9 @@ def _best_weights(blend: Blend, split: Split, k: int) -> dict[str, float]:
             scores[answer.rated] = -np.inf
             rows, columns, _ = best_columns(scores, k)
             lists.append(pd.DataFrame({"visit": answer.first_visit + rows, "item_id": columns}))
-        gains = list_metrics(likes, pd.concat(lists, ignore_index=True), k)[ndcg_name(k)]
+        gains = list_metrics(likes, pd.concat(lists, ignore_index=True), k, by="visit")[
+            ndcg_name(k)
+        ]
         return gains.groupby(split_of_visit).mean().sum()
 
     return _climb(dict.fromkeys(blend.weights, _WEIGHTS), merit)

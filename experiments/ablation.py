@@ -5,9 +5,11 @@ from unittest.mock import patch
 
 import pandas as pd
 
-from experiments.common import load_data, make_parser, save
-from svd_regularizer import SVDARTM, compare
+from experiments.common import load_data, save
+from experiments.grids import grid_parser, run
+from svd_regularizer import SVDARTM
 from svd_regularizer.comparison.figures import BLUE, plot_intervals
+from svd_regularizer.comparison.tuning import Tunable
 from svd_regularizer.models import scorer
 from svd_regularizer.models.hybrid import scoring
 
@@ -50,28 +52,15 @@ class Ablated(SVDARTM):
 
 
 def main() -> None:
-    parser = make_parser(__doc__)
-    parser.add_argument("--seeds", type=int, default=1)
-    options = parser.parse_args()
+    options = grid_parser(__doc__, topics=False).parse_args()
     source = load_data(options)
     models = {
         WHOLE: SVDARTM(),
         **{f"no {name}": Ablated(name) for name in _TERMS},
         "weights not fitted": Ablated(weighted=False),
         "τ = 0": SVDARTM(tau=0),
-        "topics alone": SVDARTM(word_term=False),
-        "topics alone, τ = 0": SVDARTM(word_term=False, tau=0),
     }
-    result = compare(
-        source.items,
-        source.ratings,
-        source.users,
-        models=models,
-        like_from=options.like_from,
-        n_seeds=options.seeds,
-        by_time=False,
-        cache=options.out / "cells",
-    )
+    result = run(options, source, {name: Tunable.of(model) for name, model in models.items()})
     table = pd.concat([result.difference(name, WHOLE) for name in models if name != WHOLE])
     table = table[table["metric"].isin(["recall@50", "AUC"])].drop(columns="baseline")
     shown = table[table["metric"] == "recall@50"].assign(colour=BLUE)

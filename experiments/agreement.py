@@ -11,10 +11,17 @@ from matplotlib.figure import Figure
 from scipy.optimize import linear_sum_assignment
 
 from experiments.common import load_data, new_figure, save
-from experiments.grids import add_legend, draw_lines, grid_parser, headline, standard_rows, sweep
+from experiments.grids import (
+    NDCG,
+    add_legend,
+    draw_lines,
+    grid_parser,
+    headline,
+    standard_rows,
+    sweep,
+)
 from lda_baseline.runtime.progress import progress
 from lda_baseline.runtime.threads import using_threads
-from svd_regularizer.comparison.metrics import NDCG
 from svd_regularizer.comparison.rows import JOINT, SUFFIXES
 from svd_regularizer.data.corpus import as_corpus
 from svd_regularizer.data.dataset import Dataset

@@ -10,12 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from experiments.common import make_parser, new_figure
-from svd_regularizer.comparison.metrics import NDCG
+from svd_regularizer.comparison.metrics import LIST_LENGTH, ndcg_name
 from svd_regularizer.comparison.outcome import Comparison
 from svd_regularizer.comparison.rows import JOINT, SUFFIXES, case_study_models, grid
 from svd_regularizer.comparison.sources import Source
 from svd_regularizer.comparison.tuning import Tunable
 
+NDCG = ndcg_name(LIST_LENGTH)
 JOINT_ROWS = [name + suffix for suffix in SUFFIXES.values() for name in JOINT.values()]
 _PLOTTED_SPLITS = "warm items", "new items", "new users"
 
@@ -23,7 +24,8 @@ _PLOTTED_SPLITS = "warm items", "new items", "new users"
 def grid_parser(description: str | None, topics: bool = True) -> ArgumentParser:
     parser = make_parser(description)
     parser.add_argument("--seeds", type=int, default=3, help="how many splits to draw")
-    parser.add_argument("--jobs", type=int, default=1, help="fits to run at once, on a thread each")
+    parser.add_argument("--jobs", type=int, help="fits to run at once; by default, every CPU")
+    parser.add_argument("--seed", type=int, default=0, help="the first seed")
     if topics:
         parser.add_argument("--topics", type=int, help="the number of topics")
     return parser
@@ -36,6 +38,7 @@ def standard_rows(source: Source, n_topics: int | None, names: list[str]) -> dic
 
 def run(options: Namespace, source: Source, rows: dict[str, Tunable], **more: Any) -> Comparison:
     more = {"like_from": options.like_from, "n_seeds": options.seeds, "by_time": False, **more}
+    more["random_state"] = options.seed
     try:
         return source.compare(rows, options.out, options.jobs, **more)
     except ValueError as error:

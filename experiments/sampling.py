@@ -16,7 +16,7 @@ from experiments.common import load_data, make_parser, new_figure, save
 from lda_baseline import GibbsChain, Responses
 from lda_baseline.runtime.threads import using_threads
 from svd_regularizer.comparison.metrics import probability_metrics
-from svd_regularizer.comparison.splits import Split, split_at_random
+from svd_regularizer.comparison.splits import AtRandom, Split
 from svd_regularizer.data.corpus import as_corpus
 from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.data.ratings import parse_ratings
@@ -105,8 +105,8 @@ def train(
 def accuracy(chain: GibbsChain, method: PaperMethod, split: Split) -> Iterator[Row]:
     model = Recommender(method.finish(topics_of(chain)))
     for name in ("warm items", "new items"):
-        if name in split.tasks:
-            pairs = split.tasks[name].pairs
+        if name in split.by_name:
+            pairs = split.by_name[name].pairs
             chances = model.predict_proba(pairs["user_id"].to_numpy(), pairs["item_id"].to_numpy())
             for metric, value in probability_metrics(pairs, chances).mean().items():
                 yield {"measure": f"{metric}, {name}", "value": value}
@@ -227,7 +227,7 @@ def main(arguments: list[str] | None = None) -> None:
         rows = [
             row
             for seed in range(options.seeds)
-            for row in measure(split_at_random(corpus, ratings, source.users, seed), seed, options)
+            for row in measure(AtRandom()(corpus, ratings, source.users, seed), seed, options)
         ]
     cells = pd.DataFrame(rows).groupby(
         ["measure", "tau", "ratings per item", "sampler"], dropna=False

@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import roc_auc_score
 
 from svd_regularizer import SVDARTM, SVDLDA, Corpus
-from svd_regularizer.comparison.splits import split_at_random
+from svd_regularizer.comparison.splits import AtRandom
 from svd_regularizer.data.ratings import parse_ratings
 
 METHODS = ["default", "paper"]
@@ -19,7 +19,7 @@ METHODS = ["default", "paper"]
 
 @pytest.fixture(scope="module")
 def split(demo):
-    return split_at_random(demo.items, parse_ratings(demo.ratings), demo.users, seed=0)
+    return AtRandom()(demo.items, parse_ratings(demo.ratings), demo.users, seed=0)
 
 
 @pytest.fixture(
@@ -39,7 +39,7 @@ def probabilities(model, pairs):
 
 @pytest.mark.parametrize("task", ["warm items", "new items", "new users"])
 def test_planted_tastes_are_found(model, split, task):
-    pairs = split.tasks[task].pairs
+    pairs = split.by_name[task].pairs
     assert roc_auc_score(pairs["rating"], probabilities(model, pairs)) > 0.63
 
 
@@ -69,7 +69,7 @@ def test_among_gives_the_full_list_filtered(model, split):
 
 
 def test_the_same_seed_gives_the_same_model_on_any_threads(model, split):
-    pairs, data = split.tasks["warm items"].pairs, (split.items, split.ratings, split.users)
+    pairs, data = split.by_name["warm items"].pairs, (split.items, split.ratings, split.users)
     again = clone(model).set_params(n_threads=1).fit(*data)
     assert np.array_equal(probabilities(again, pairs), probabilities(model, pairs))
     other = again.set_params(random_state=1).fit(*data)
@@ -89,9 +89,9 @@ def test_ratings_move_the_topics_unless_tau_is_zero(model, split):
 def test_likes_alone_with_integer_ids_and_counts(model, split):
     number = {item_id: n for n, item_id in enumerate(split.items["item_id"])}
     corpus = Corpus.from_texts(split.items.assign(item_id=number.values()))
-    likes, task = split.ratings[split.ratings["rating"]], split.tasks["new items"]
+    likes, task = split.ratings[split.ratings["rating"]], split.by_name["new items"]
     likes = likes[["user_id"]].assign(item_id=likes["item_id"].map(number))
-    hidden = task.ratings[task.ratings["rating"] & task.ratings["user_id"].isin(likes["user_id"])]
+    hidden = task.pairs[task.pairs["rating"] & task.pairs["user_id"].isin(likes["user_id"])]
     fitted = clone(model).fit(corpus, likes)
     lists = fitted.recommend(hidden["user_id"].unique(), k=10, among=task.among.map(number))
     assert lists["item_id"].dtype == np.int64

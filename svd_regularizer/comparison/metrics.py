@@ -1,4 +1,4 @@
-"""Accuracy, visit by visit. A visit is one user in one task."""
+"""Accuracy, user by user. `by` names another column to group by, such as a replay's visits."""
 
 import numpy as np
 import pandas as pd
@@ -22,33 +22,38 @@ def margin_of(metric: str, figures: np.ndarray) -> np.ndarray:
     return LIST_MARGIN * figures
 
 
-def probability_metrics(pairs: pd.DataFrame) -> pd.DataFrame:
-    """Return each `visit`'s AUC and log loss. AUC is NaN without both a like and a dislike."""
-    liked, visit, probabilities = pairs["rating"], pairs["visit"], pairs["probability"]
-    ranks = probabilities.groupby(visit).rank()
+def probability_metrics(
+    pairs: pd.DataFrame, predicted: np.ndarray | pd.Series, by: str = "user_id"
+) -> pd.DataFrame:
+    """Return each user's AUC and log loss. AUC is NaN without both a like and a dislike."""
+    liked, groups = pairs["rating"].astype(bool), pairs[by]
+    probabilities = pd.Series(predicted, pairs.index)
+    ranks = probabilities.groupby(groups).rank()
     right = probabilities.where(liked, 1 - probabilities).clip(_SMALLEST_PROBABILITY)
     rows = pd.DataFrame({"likes": liked, "n": 1, "ranks": ranks * liked, "loss": -np.log(right)})
-    sums = rows.groupby(visit).sum()
+    sums = rows.groupby(groups).sum()
     wins = sums["ranks"] - sums["likes"] * (sums["likes"] + 1) / 2
     contests = (sums["likes"] * (sums["n"] - sums["likes"])).replace(0, np.nan)
     return pd.DataFrame({"AUC": wins / contests, "log loss": sums["loss"] / sums["n"]})
 
 
-def list_metrics(likes: pd.DataFrame, lists: pd.DataFrame, k: int) -> pd.DataFrame:
-    """Return each visit's NDCG, MAP and recall at `k`, and precision at 1, 3 and 5.
+def list_metrics(
+    likes: pd.DataFrame, lists: pd.DataFrame, k: int = LIST_LENGTH, by: str = "user_id"
+) -> pd.DataFrame:
+    """Return each user's NDCG, MAP and recall at `k`, and precision at 1, 3 and 5.
 
-    Both tables hold `visit` and `item_id`. A list has up to `k` items, with the best first.
+    Both tables hold `by` and `item_id`. Each list has its best item first.
     """
-    lists = lists[["visit", "item_id"]].assign(rank=lists.groupby("visit").cumcount() + 1)
-    hits = lists.merge(likes[["visit", "item_id"]]).sort_values("rank")
-    rank, n_likes = hits["rank"], likes.groupby("visit").size()
+    lists = lists[[by, "item_id"]].assign(rank=lists.groupby(by).cumcount() + 1)
+    hits = lists[lists["rank"] <= k].merge(likes[[by, "item_id"]]).sort_values("rank")
+    rank, n_likes = hits["rank"], likes.groupby(by).size()
     gains = {
         "NDCG": 1 / np.log2(rank + 1),
-        "MAP": (hits.groupby("visit").cumcount() + 1) / rank,
+        "MAP": (hits.groupby(by).cumcount() + 1) / rank,
         "recall": np.ones(len(hits)),
         **{f"P@{n}": (rank <= n) / n for n in _PRECISION_AT if n <= k},
     }
-    sums = pd.DataFrame(gains).groupby(hits["visit"]).sum().reindex(n_likes.index, fill_value=0)
+    sums = pd.DataFrame(gains).groupby(hits[by]).sum().reindex(n_likes.index, fill_value=0)
     most_hits = n_likes.clip(upper=k)
     sums["NDCG"] /= np.cumsum(1 / np.log2(np.arange(most_hits.max()) + 2))[most_hits - 1]
     sums["MAP"] /= most_hits

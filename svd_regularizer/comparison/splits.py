@@ -55,6 +55,11 @@ class Split:
     def has_dislikes(self) -> bool:
         return not self.ratings["rating"].all()
 
+    @property
+    def by_name(self) -> dict[str, Task]:
+        """The tasks of a random split, by the names in `SPLITS`."""
+        return {task.pairs["split"].iloc[0]: task for task in self.tasks}
+
 
 @dataclass(frozen=True)
 class AtRandom:

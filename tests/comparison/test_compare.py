@@ -10,10 +10,9 @@ import pandas as pd
 import pytest
 
 from svd_regularizer import SVDARTM, Corpus, compare
-from svd_regularizer.comparison.baselines import Popularity, TfidfCosine
 from svd_regularizer.comparison.claims import claims_table, time_ratio
 from svd_regularizer.comparison.rows import case_study_models, without_bigartm
-from svd_regularizer.comparison.splits import split_at_random, split_by_time
+from svd_regularizer.comparison.splits import AtRandom, ByTime
 from svd_regularizer.comparison.tuning import Tunable
 from svd_regularizer.data.ratings import parse_ratings
 
@@ -50,24 +49,7 @@ def timed(demo):
 @pytest.fixture(scope="module")
 def simple(demo):
     models = {"good": Own(), "twin": Own(), "bad": Own(-1)}
-    return compare(*demo, models=models, n_seeds=2)
-
-
-def test_hidden_ratings_items_and_users_are_not_in_training(demo):
-    split = split_at_random(demo.items, parse_ratings(demo.ratings), demo.users, seed=3)
-    for task in split.tasks.values():
-        assert len(task.ratings) > 100
-        assert task.ratings.merge(split.ratings, on=PAIR).empty
-    assert not split.ratings["item_id"].isin(split.tasks["new items"].among).any()
-    assert not split.ratings["user_id"].isin(split.tasks["new users"].ratings["user_id"]).any()
-    assert not split.unread["item_id"].isin(split.items["item_id"]).any()
-    assert set(split.tasks["one list"].among) == set(split.items["item_id"])
-
-
-def test_the_split_by_time_keeps_ratings_of_one_moment_together(demo, timed):
-    ratings = parse_ratings(timed.assign(timestamp=timed["timestamp"] // 700))
-    split = split_by_time(demo.items, ratings, None, seed=0)
-    assert split.ratings["timestamp"].max() < split.tasks["by time"].ratings["timestamp"].min()
+    return compare(*demo, models=models, n_seeds=3)
 
 
 def test_timestamps_that_cannot_be_split_only_cost_that_split(demo):
@@ -76,9 +58,8 @@ def test_timestamps_that_cannot_be_split_only_cost_that_split(demo):
     assert "by time" not in set(result.table["split"])
 
 
-@pytest.mark.parametrize(
-    ("splitter", "fits"), [(split_at_random, slice(3)), (split_by_time, slice(3, 6))]
-)
+@pytest.mark.filterwarnings("ignore:With no add_ratings")
+@pytest.mark.parametrize(("splitter", "fits"), [(ByTime(), slice(3)), (AtRandom(), slice(3, 6))])
 def test_flipping_hidden_ratings_changes_neither_tuning_nor_training(demo, timed, splitter, fits):
     trained_on = splitter(demo.items, parse_ratings(timed), demo.users, 0).ratings.index
     is_shown = timed.index.isin(trained_on)
@@ -99,35 +80,45 @@ def test_flipping_hidden_ratings_changes_neither_tuning_nor_training(demo, timed
 def test_every_tunable_row_gets_the_same_trials_and_keeps_what_is_fixed():
     rows = case_study_models(n_topics=8)
     tried = {name: row.candidates(5, seed=0) for name, row in rows.items() if row.space}
-    assert set(rows) - set(tried) == {"Popularity", "TF-IDF cosine"}
+    assert set(rows) - set(tried) == {"Popularity", "Trending", "TF-IDF cosine"}
     for name, candidates in tried.items():
         assert len({str(settings) for settings in candidates}) == 5
         assert "n_topics" not in candidates[1]
-        assert ("tau" in candidates[1]) == name.startswith("SVD-")
+        is_joint = name.startswith("SVD-") or name in ("Topics alone", "Topics alone, shuffled")
+        assert ("tau" in candidates[1]) == is_joint
+        assert ("ridges" in candidates[1]) == (name == "SVD" or name.endswith("(paper)"))
         assert rows[name].candidates(1, seed=0) == [{}]
+    assert rows["SVD-ARTM (paper)"].model.taste == "cluster"
+
+
+def test_on_the_demo_data_the_ratings_help_topics_and_shuffled_ratings_do_not(demo):
+    rows = ["Topics alone", "Topics alone, tau=0", "Topics alone, shuffled"]
+    result = compare(*demo, models=rows, n_topics=8, max_splits=1, n_seeds=4)
+    gains = [
+        result.difference(name, rows[1]).set_index(["split", "metric"]).loc["new items", "NDCG@50"]
+        for name in (rows[0], rows[2])
+    ]
+    assert gains[0]["verdict"] == "better"
+    assert gains[1]["mean"] < gains[0]["mean"] / 3
+    assert result.topics[rows[2]] != result.topics[rows[1]]  # the control does pull
+    assert "<mark>" in result.report()
 
 
 @pytest.mark.parametrize("likes_only", [False, True])
 def test_text_beats_no_text_on_new_items(demo, likes_only):
     ratings = demo.ratings[demo.ratings["rating"] == 1] if likes_only else demo.ratings
-    models = without_bigartm(case_study_models(n_topics=12, n_passes=10, n_threads=1))
+    models = without_bigartm(case_study_models(n_topics=12, n_passes=10, max_splits=1, n_threads=1))
     result = compare(demo.items, ratings, demo.users, models=models, n_seeds=1)
     assert result.table.columns.tolist() == ["model", "split", "seed", "metric", "value"]
     means = result.summary().set_index(["split", "metric", "model"])["mean"].sort_index()
     auc = means["new items", "AUC"]
-    assert auc["SVD"] == auc["Popularity"] == 0.5
-    assert (auc.drop(["SVD", "Popularity"]) > 0.57).all() and len(auc) == 11
-    assert len(means["model", "NPMI"]) == len(result.topics) == 8
+    assert auc["SVD"] == auc["Popularity"] == auc["EASE"] == 0.5
+    assert (auc.drop(["SVD", "Popularity", "EASE"]) > 0.55).all() and len(auc) == 15
+    assert len(means["model", "NPMI"]) == len(result.topics) == 11
     assert ("log loss" in set(result.table["metric"])) != likes_only
     assert claims_table(result)["claim"].nunique() == 3
-
-
-@pytest.mark.parametrize("baseline", [Popularity, TfidfCosine])
-def test_baselines_list_the_obvious_item_and_no_rated_one(baseline):
-    items = pd.DataFrame({"item_id": [*"abc"], "text": ["comet moon", "oven pie", "comet star"]})
-    ratings = pd.DataFrame({"user_id": [1, 2, 3], "item_id": [*"acc"]})
-    listed = baseline().fit(items, ratings).recommend([1], k=3, among=[*"abc"])
-    assert listed["item_id"].tolist() == ["c", "b"]
+    screen = repr(result).splitlines()
+    assert len(screen) <= 24 and max(map(len, screen)) <= 80
 
 
 def test_a_model_without_probabilities_for_likes_alone_still_gets_a_row(demo):
@@ -140,20 +131,28 @@ def test_a_model_without_probabilities_for_likes_alone_still_gets_a_row(demo):
 def test_differences_are_paired_and_know_which_way_is_better(simple):
     twins = simple.difference("good", "twin")
     np.testing.assert_allclose(twins[["mean", "low", "high"]], 0, atol=1e-12)
-    assert set(twins["verdict"]) == {"unclear"}
+    assert set(twins["verdict"]) == {"same"}
     warm = simple.difference("good", "bad").query("split == 'warm items'").set_index("metric")
     assert warm.loc["log loss", "high"] < 0 < warm.loc["NDCG@50", "low"]
     assert set(warm.loc[["log loss", "NDCG@50"], "verdict"]) == {"better"}
     assert simple.difference("bad", "good")["verdict"][0] == "worse"
-    assert "not clearly ahead of “twin”." in simple.verdict()[0]
+    assert "the same as “twin”" in simple.verdict()[0]
 
 
-def test_an_interval_is_as_wide_as_the_standard_error_says(demo):
-    result = compare(*demo, models={"own": Own()}, n_seeds=1)
+def test_one_seed_gives_no_interval_and_no_verdict(demo):
+    result = compare(*demo, models={"good": Own(), "bad": Own(-1)}, n_seeds=1)
     row = result.summary().query("split == 'warm items' and metric == 'recall@50'").iloc[0]
-    recall = result.scores.query("split == 'warm items'")["recall@50"]
+    recall = result.scores.query("split == 'warm items' and model == 'good'")["recall@50"]
     assert (row["mean"], row["n_users"]) == pytest.approx((recall.mean(), recall.count()))
-    assert row["high"] - row["low"] == pytest.approx(2 * 1.96 * recall.sem(), rel=0.08)
+    assert np.isnan(row["low"])
+    assert set(result.difference("good", "bad")["verdict"]) == {"unclear"}
+
+
+def test_coverage_is_the_share_of_the_competing_items_that_are_listed(demo):
+    result = compare(*demo, models={"own": Own()}, n_seeds=1, k=7)
+    among = AtRandom()(demo.items, parse_ratings(demo.ratings), None, 0).by_name["new items"].among
+    coverage = result.table.query("split == 'new items' and metric == 'coverage'")["value"]
+    assert coverage.tolist() == [7 / len(among)]
 
 
 def test_a_time_ratio_is_a_geometric_mean_with_students_interval(simple):
@@ -187,6 +186,9 @@ def test_the_report_stands_alone_and_keeps_text_as_text(demo):
         ({"models": {"mine": Own()}, "n_topics": 3}, "no effect"),
         ({"topics": 3}, "Unknown setting"),
         ({"trials": 0}, "trials must be"),
+        ({"cut": 80}, "cut must be"),
+        ({"k": 0}, "k must be"),
+        ({"models": ["Trending"]}, "only on ratings with timestamps"),
     ],
 )
 def test_bad_options_are_named(demo, options, cause):

@@ -35,7 +35,7 @@ run_grid(cache=sys.argv[1])
 def run_grid(**options):
     settings = {"method": "paper", "n_topics": 4, "n_passes": 3, "n_threads": 1}
     models = grid({"EM": SVDARTM(**settings), "Gibbs": SVDLDA(**settings)}, tau=[0, 2])
-    return compare(*demo_data(120, 60), models=models, n_seeds=2, **options)
+    return compare(*demo_data(120, 60), models=models, n_seeds=2, by_time=False, **options)
 
 
 def assert_same(first, second):
@@ -97,7 +97,7 @@ def test_a_cell_is_reused_only_while_nothing_has_changed(started, tmp_path, monk
 
     def fits(**changes):
         started.clear()
-        compare(**usual | changes, n_seeds=1, cache=tmp_path)
+        compare(**usual | changes, n_seeds=1, by_time=False, cache=tmp_path)
         return len(started)
 
     def edited(table, column, value):

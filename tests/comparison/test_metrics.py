@@ -5,7 +5,14 @@ import scipy.sparse as sp
 from sklearn import metrics
 
 from svd_regularizer.comparison.metrics import list_metrics, probability_metrics
-from svd_regularizer.comparison.topic_quality import best_words, diversity, npmi, perplexity
+from svd_regularizer.comparison.topic_quality import (
+    best_words,
+    count_twins,
+    diversity,
+    matched_topics,
+    npmi,
+    perplexity,
+)
 
 rng = np.random.default_rng(0)
 SCORES, LIKED = rng.random((6, 20)), rng.random((6, 20)) < 0.4
@@ -57,3 +64,12 @@ def test_npmi_of_words_that_always_meet_meet_by_chance_or_never_do(other, expect
 def test_diversity_is_the_share_of_distinct_best_words():
     topic_word = np.array([[0.5, 0.4, 0.1, 0], [0.1, 0.5, 0, 0.4]])
     assert diversity(best_words(topic_word, 2)) == 3 / 4
+
+
+def test_twins_share_at_least_half_of_their_words():
+    assert count_twins(np.array([[0, 1, 2, 3], [3, 2, 8, 9], [0, 5, 6, 7]])) == 2
+
+
+def test_topics_are_paired_by_their_words_with_the_least_alike_first():
+    pairs = matched_topics([[*"abc"], [*"xyz"]], [[*"xpq"], [*"cba"]])
+    assert pairs == [([*"xyz"], [*"xpq"]), ([*"abc"], [*"cba"])]

@@ -56,7 +56,7 @@ def main() -> None:
     parser = grid_parser(__doc__)
     parser.add_argument("--no-bigartm", action="store_true", help="leave out BigARTM's rows")
     parser.add_argument("--by-time", action="store_true", help="also replay in time order")
-    parser.add_argument("--trials", type=int, default=8, help="settings to try for each model")
+    parser.add_argument("--trials", type=int, default=6, help="settings to try for each model")
     options = parser.parse_args()
     source = load_data(options)
     results = {taste: try_taste(options, source, taste) for taste in _TASTES}

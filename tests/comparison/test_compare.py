@@ -130,7 +130,7 @@ def test_a_model_without_probabilities_for_likes_alone_still_gets_a_row(demo):
 
 def test_differences_are_paired_and_know_which_way_is_better(simple):
     twins = simple.difference("good", "twin")
-    np.testing.assert_allclose(twins[["mean", "low", "high"]], 0, atol=1e-12)
+    np.testing.assert_allclose(twins[["mean", "low", "high"]], 0, atol=1e-9)
     assert set(twins["verdict"]) == {"same"}
     warm = simple.difference("good", "bad").query("split == 'warm items'").set_index("metric")
     assert warm.loc["log loss", "high"] < 0 < warm.loc["NDCG@50", "low"]

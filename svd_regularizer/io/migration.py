@@ -22,6 +22,7 @@ from svd_regularizer.data.users import UserClusters
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.io.archive import ArchiveReader
 from svd_regularizer.models.hybrid.scoring import ScorerTraining
+from svd_regularizer.models.hybrid.word_topics import flattened
 from svd_regularizer.models.model import Model
 from svd_regularizer.models.paper.method import paper_model
 from svd_regularizer.models.settings import Settings
@@ -44,7 +45,8 @@ def migrate(tree: Any, corpus: Corpus, archive: ArchiveReader, path: Path) -> Mo
     )
     inference = archive.matrix(scorer["left_out_phi"]), _INFERENCE_ITERATIONS
     with using_threads(None):
-        model = ScorerTraining(data, settings).model(topics, *inference, tree["history"])
+        training = ScorerTraining(data, settings)
+        model = training.model(topics, *inference, tree["history"], lambda: flattened(topics.theta))
     news = (
         f"{path} is from an earlier release, so its scorer was trained again from its own ratings "
         "and topics, and its lists will differ. Save it, and this is done only once."

@@ -199,7 +199,7 @@ def _value(tree: Any, kind: Any, archive: ArchiveReader) -> Any:
     if kind in (np.ndarray, sp.csr_array):
         return archive.matrix(tree)
     if dataclasses.is_dataclass(kind) and isinstance(kind, type):
-        fields = [field for field in _saved_fields(kind).items() if field[0] in tree]  # or default
+        fields = _saved_fields(kind).items()
         return kind(**{name: _value(tree[saved], of, archive) for saved, (name, of) in fields})
     return kind(tree)
 

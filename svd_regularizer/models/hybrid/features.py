@@ -45,43 +45,39 @@ class Features(Signal):
     length_spread: Annotated[float, Saved("length_spread")]
     topic_mean: Annotated[np.ndarray, Saved("topic_mean")]
     embedding_mean: Annotated[np.ndarray, Saved("embedding_mean")]
-    # Files from before it was stored have none, and their items are described by `θ`.
-    word_topics: Annotated[np.ndarray | None, Saved("word_topics")] = None
+    word_topics: Annotated[np.ndarray, Saved("word_topics")]
 
     @classmethod
     def learn(
-        cls, items: Rows, attribute_of_level: np.ndarray, word_term: bool, topics: WordTopics | None
+        cls, items: Rows, attribute_of_level: np.ndarray, word_term: bool, topics: WordTopics
     ) -> tuple["Features", Rows]:
         """Return the features, and their blocks for these items."""
-        theta = items["theta"] if topics is None else topics.items
-        embedding = items["raw_embedding"]
+        mixes, embedding = topics.items, items["raw_embedding"]
         lengths = np.log1p(items["counts"].sum(axis=1))
-        roots = sum_rows(lambda rows: np.sqrt(theta[rows]).sum(axis=0), len(theta))
-        directions = sum_rows(lambda rows: _directions(embedding[rows]).sum(axis=0), len(theta))
+        roots = sum_rows(lambda rows: np.sqrt(mixes[rows]).sum(axis=0), len(mixes))
+        directions = sum_rows(lambda rows: _directions(embedding[rows]).sum(axis=0), len(mixes))
         features = cls(
             word_idf=idf(items["counts"]) * word_term,
             level_idf=idf(items["attribute_levels"]),
             attribute_of_level=attribute_of_level,
             length_mean=float(lengths.mean()),
             length_spread=float(lengths.std() + 0.1),
-            topic_mean=(roots / len(theta)).astype(np.float32),
+            topic_mean=(roots / len(mixes)).astype(np.float32),
             embedding_mean=(directions / max(1, embedding.any(axis=1).sum())).astype(np.float32),
-            word_topics=None if topics is None else topics.words,
+            word_topics=topics.words,
         )
-        return features, features._blocks(items, theta)
+        return features, features._blocks(items, mixes)
 
     def describe(self, items: Rows) -> Rows:
-        if self.word_topics is None:
-            return self._blocks(items, items["theta"])
         return self._blocks(items, mixes_of_texts(items["counts"], self.word_topics))
 
-    def _blocks(self, items: Rows, theta: np.ndarray) -> Rows:
+    def _blocks(self, items: Rows, mixes: np.ndarray) -> Rows:
         raw = items["raw_embedding"]
         n_words = row_sums(items["counts"])
         length = (np.log1p(n_words) - self.length_mean) / self.length_spread
         length = length.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
         topics = fill_rows(
-            lambda rows: unit_rows(np.sqrt(theta[rows]) - self.topic_mean), theta.shape
+            lambda rows: unit_rows(np.sqrt(mixes[rows]) - self.topic_mean), mixes.shape
         )
         embedding = fill_rows(
             lambda rows: unit_rows(_directions(raw[rows]) - self.embedding_mean), raw.shape

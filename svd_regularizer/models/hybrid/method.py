@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from lda_baseline.runtime.threads import fill_rows
 from svd_regularizer.data.dataset import Dataset
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em import Documents
 from svd_regularizer.models.hybrid.scoring import ScorerTraining
 from svd_regularizer.models.hybrid.tastes import Pull, Tastes
+from svd_regularizer.models.hybrid.word_topics import flattened
 from svd_regularizer.models.model import Model
 from svd_regularizer.models.settings import Settings, Tau
 
@@ -79,7 +79,7 @@ class HybridMethod:
 
     def _pulled_mixes(self, theta: np.ndarray) -> np.ndarray:
         """Return each item's topics as its text and its ratings have them together."""
-        mixes = fill_rows(lambda rows: _flattened(theta[rows]), theta.shape)
+        mixes = flattened(theta)
         if self._is_auto or self.tau:
             pull = self._tastes.pull(theta)
             strength = self._belief(pull.evidence) if self._is_auto else min(self.tau, 1)
@@ -114,9 +114,3 @@ class HybridMethod:
         _, rng = np.random.default_rng(self._settings.random_state).spawn(2)
         data, factors = self._data, self._scoring.factors
         return Tastes(data.corpus.counts, factors, data.ratings, self._is_pulled, rng)
-
-
-def _flattened(theta: np.ndarray) -> np.ndarray:
-    """A text's lesser topics say more about its words than their shares suggest."""
-    roots = np.sqrt(theta)
-    return roots / roots.sum(axis=1, keepdims=True).clip(1e-30)

@@ -51,13 +51,13 @@ class ScorerTraining:
         inference_phi: np.ndarray,
         inference_iterations: int,
         history: list[dict[str, float]],
-        mixes: Callable[[], np.ndarray] | None = None,
+        mixes: Callable[[], np.ndarray],
     ) -> Model:
-        """The words' topics are learned from the items' `mixes`. With none, scores read `θ`."""
+        """The words' topics are learned from the items' `mixes`, which are then let go."""
         data = self._data
         items, users = first_rows(data, topics.theta)
         levels = data.schema.item_columns.attribute_of_level
-        word_topics = None if mixes is None else WordTopics.fit(data.corpus.counts, mixes())
+        word_topics = WordTopics.fit(data.corpus.counts, mixes())
         features, blocks = Features.learn(items, levels, self._settings.word_term, word_topics)
         items |= blocks
         del word_topics, blocks

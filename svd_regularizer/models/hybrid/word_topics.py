@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from lda_baseline.runtime.threads import map_row_blocks
+from lda_baseline.runtime.threads import fill_rows, map_row_blocks
 from svd_regularizer.data.sparse import row_sums, with_values
 from svd_regularizer.svd.algebra import multiply, multiply_transposed
 
@@ -39,6 +39,11 @@ class WordTopics(NamedTuple):
         map_row_blocks(leave_out, len(items))
         sums /= totals[:, None]
         return cls(sums, items)
+
+
+def flattened(theta: np.ndarray) -> np.ndarray:
+    """Return mixes in proportion to `√θ`: lesser topics say more than their shares suggest."""
+    return fill_rows(lambda rows: _as_mixes(np.sqrt(theta[rows])), theta.shape)
 
 
 def mixes_of_texts(counts: sp.csr_array, words: np.ndarray) -> np.ndarray:

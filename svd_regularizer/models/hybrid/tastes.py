@@ -157,13 +157,16 @@ class _Items:
         self.lengths = counts.sum(axis=1)
         self.trust = (n_ratings / (n_ratings + _RATINGS_TO_TRUST_AN_ITEM)).astype("f")[:, None]
         self.words = scale_rows(counts, self.trust[:, 0] / np.sqrt(self.lengths).clip(1e-9))
-        self.targets = _centre(unit_rows(_centre(factors.implicit.items.factors[rows])))
+        targets = unit_rows(_centre(factors.implicit.items.factors[rows], np.ones_like(self.trust)))
         if factors.explicit:
-            self.targets = np.hstack([self.targets, _centre(factors.explicit.items.biases[rows])])
+            targets = np.hstack([targets, factors.explicit.items.biases[rows]])
+        # Under a plain mean, much-rated items agree whatever their words, which passes as evidence.
+        self.targets = _centre(targets, self.trust)
 
     def centred_roots(self, theta: np.ndarray) -> np.ndarray:
         shape = len(self.rows), theta.shape[1]
-        return _centre(fill_rows(lambda block: np.sqrt(theta[self.rows[block]]), shape))
+        roots = fill_rows(lambda block: np.sqrt(theta[self.rows[block]]), shape)
+        return _centre(roots, self.trust)
 
     def turn_into_slopes(
         self,
@@ -191,10 +194,10 @@ def _evened(weights: np.ndarray) -> np.ndarray:
     return (left * (sizes / sizes.clip(_WEAKEST_TASTE * sizes[0] + 1e-30))) @ right
 
 
-def _centre(matrix: np.ndarray) -> np.ndarray:
-    """Subtract the mean row, in place."""
-    total = sum_rows(lambda rows: matrix[rows].sum(axis=0), len(matrix))
-    mean = (total / max(1, len(matrix))).astype(np.float32)
+def _centre(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Subtract the mean row, in place. `weights` is a column."""
+    total = sum_rows(lambda rows: (matrix[rows] * weights[rows]).sum(axis=0), len(matrix))
+    mean = (total / (weights.sum(dtype=float) + 1e-30)).astype(np.float32)
     map_row_blocks(lambda rows: np.subtract(matrix[rows], mean, out=matrix[rows]), len(matrix))
     return matrix
 

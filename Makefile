@@ -6,7 +6,7 @@ OPTIONS = $(if $(DATA),--data "$(DATA)") \
 	$(if $(ITEMS),--items "$(ITEMS)") $(if $(RATINGS),--ratings "$(RATINGS)") \
 	$(if $(USERS),--users "$(USERS)") $(if $(LIKE_FROM),--like-from "$(LIKE_FROM)") \
 	--out "$(OUT)" $(ARGS)
-EXPERIMENTS := claims tau topics taste agreement sampling ablation
+EXPERIMENTS := claims tau pull topics taste agreement sampling ablation
 KERNEL_TESTS := tests/engines tests/svd tests/lda/test_chain.py tests/lda/test_responses.py \
 	tests/lda/test_estimator.py tests/lda/test_many_topics.py tests/models/test_hybrid.py \
 	tests/models/test_validation.py tests/serving/test_listing.py
@@ -24,6 +24,7 @@ compare: .venv/has-bigartm ## Compare the models: the main table, its figure and
 
 claims: ## Experiment: the paper's three claims, with intervals
 tau: ## Experiment: the effect of τ
+pull: ## Experiment: what the pull does to topics, beside no pull and shuffled ratings
 topics: ## Experiment: the effect of the number of topics
 taste: ## Experiment: one taste for all users, for each cluster, or for each user
 agreement: ## Experiment: SVD-ARTM against SVD-LDA, in topics, gradients and training time

@@ -32,7 +32,7 @@ from benchmarks.timing import shown, table_of
 from experiments.common import load_data, make_parser
 from svd_regularizer import SVDARTM, demo_data
 from svd_regularizer.comparison.sources import Source
-from svd_regularizer.comparison.splits import Split, split_at_random
+from svd_regularizer.comparison.splits import AtRandom, Split
 from svd_regularizer.data.corpus import Corpus, as_corpus
 from svd_regularizer.data.ratings import parse_ratings
 from svd_regularizer.io.lines import InputFile
@@ -188,7 +188,7 @@ class Benchmarks:
     def _split(self) -> Split:
         source = self._source
         ratings = parse_ratings(source.ratings, self._options.like_from)
-        return split_at_random(source.items, ratings, source.users, 0)
+        return AtRandom()(source.items, ratings, source.users, 0)
 
 
 def main() -> None:

@@ -61,7 +61,14 @@ def constructor_signature(app, what, name, member, options, signature, returned)
     return str(inspect.Signature(plain)), None
 
 
+def without_type(app, what, name, member, options, lines):
+    """Napoleon takes all before the first colon of a property for its type, so give it none."""
+    if what == "property" and lines:
+        lines[0] = f": {lines[0]}"
+
+
 def setup(app):
+    app.connect("autodoc-process-docstring", without_type, priority=400)  # before Napoleon
     app.connect("autodoc-process-signature", constructor_signature)
     app.connect(
         "autodoc-skip-member",

@@ -59,6 +59,13 @@ def demo_data(n_items: int = 2000, n_users: int = 1000, random_state: int | None
     fewer than twelve topics tends to miss. A reader's taste is their group's, shown by the
     `occupation` column, plus their own. Readers tend to pick, and to like, what suits their taste.
     Articles are `published` and readers arrive over a year, and each rating has a `timestamp`.
+
+    Parameters
+    ----------
+    n_items, n_users : int
+        How many articles and readers to make.
+    random_state : int or None
+        The seed. None gives other data each time.
     """
     rng = np.random.default_rng(random_state)
     is_major = np.arange(len(_SUBJECTS)) < _N_MAJOR

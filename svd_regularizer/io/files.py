@@ -76,7 +76,7 @@ def read_ratings(
     Returns
     -------
     DataFrame
-        `user_id` and `item_id` as strings, and the file's other columns. `fit` gives them a meaning.
+        `user_id` and `item_id` as strings, and the other columns, to which `fit` gives a meaning.
 
     Raises
     ------

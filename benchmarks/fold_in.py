@@ -18,7 +18,7 @@ def recall(model: SVDARTM, split: Split, task: Task, user_ids: pd.Series) -> flo
 
 def compare_with_refit(split: Split) -> pd.DataFrame:
     items, ratings = split.items, split.ratings
-    warm, new, *_ = split.tasks
+    warm, new = split.by_name["warm items"], split.by_name["new items"]
     refit, everyone = SVDARTM().fit(items, ratings), ratings["user_id"]
 
     is_new = (items.item_ids if isinstance(items, Corpus) else items["item_id"]).isin(new.among)

@@ -1,29 +1,45 @@
-"""The paper's three claims, from the same cells as the main table."""
+"""The paper's three claims, with its shared and cluster tastes, and τ and the ridges tuned."""
+
+from argparse import Namespace
 
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from experiments.common import load_data, save
-from experiments.grids import grid_parser, run
+from experiments.grids import NDCG, grid_parser, run
 from svd_regularizer.comparison.claims import TIME_RATIO, claims_table
 from svd_regularizer.comparison.figures import BLUE, GREY, ORANGE, plot_intervals
-from svd_regularizer.comparison.metrics import NDCG
-from svd_regularizer.comparison.rows import BASELINES, case_study_models, without_bigartm
+from svd_regularizer.comparison.outcome import Comparison
+from svd_regularizer.comparison.rows import BASELINES, SUFFIXES, case_study_models, without_bigartm
+from svd_regularizer.comparison.sources import Source
+from svd_regularizer.io.output import write_csv
 
-_COLOURS = {"better": BLUE, "faster": BLUE, "worse": ORANGE, "slower": ORANGE, "unclear": GREY}
+_TASTES = "shared", "cluster"
+_COLOURS = {"better": BLUE, "faster": BLUE, "worse": ORANGE, "slower": ORANGE}
+_COLOURS |= {"same": "black", "unclear": GREY}
+
+
+def try_taste(options: Namespace, source: Source, taste: str) -> Comparison:
+    """Every row has the same sizes, so that their times compare, and the same number of trials."""
+    sizes = {"n_topics": 64, "n_factors": None} | source.topic_setting(options.topics)
+    rows = case_study_models(method="paper", taste=taste, **sizes)
+    rows = {name: row for name, row in rows.items() if name not in BASELINES}
+    rows = without_bigartm(rows) if options.no_bigartm else rows
+    return run(options, source, rows, by_time=options.by_time, trials=options.trials)
 
 
 def plot(table: pd.DataFrame, name: str) -> Figure:
     shown = table[table["metric"].isin([NDCG, TIME_RATIO])]
+    pairs = shown["model"] + " vs " + shown["baseline"] + ": " + shown["taste"]
     shown = shown.assign(
-        pair=shown["model"] + " vs " + shown["baseline"],
+        pair=pairs.str.replace(SUFFIXES["paper"], ""),
         panel=shown["split"].where(shown["metric"] == NDCG, TIME_RATIO),
         colour=shown["verdict"].map(_COLOURS),
     )
     title = (
         f"Differences in {NDCG} and ratios of time on {name}, with 95% intervals "
-        "(blue: clearly better; orange: clearly worse)"
+        "(blue: better; orange: worse; black: the same; grey: not enough evidence)"
     )
     figure = plot_intervals(shown, "pair", "panel", title)
     for axes in figure.axes:
@@ -39,16 +55,16 @@ def plot(table: pd.DataFrame, name: str) -> Figure:
 def main() -> None:
     parser = grid_parser(__doc__)
     parser.add_argument("--no-bigartm", action="store_true", help="leave out BigARTM's rows")
-    parser.add_argument("--by-time", action="store_true", help="also split by time")
-    parser.add_argument("--trials", type=int, default=1, help="settings to try for each model")
+    parser.add_argument("--by-time", action="store_true", help="also replay in time order")
+    parser.add_argument("--trials", type=int, default=8, help="settings to try for each model")
     options = parser.parse_args()
     source = load_data(options)
-    rows = case_study_models(**source.topic_setting(options.topics))
-    rows = {name: row for name, row in rows.items() if name not in BASELINES}
-    rows = without_bigartm(rows) if options.no_bigartm else rows
-    result = run(options, source, rows, by_time=options.by_time, trials=options.trials)
-    table = claims_table(result)
-    shown = table[table["metric"].isin([*result.main_metrics, TIME_RATIO])].drop(columns="claim")
+    results = {taste: try_taste(options, source, taste) for taste in _TASTES}
+    table = pd.concat(claims_table(found).assign(taste=t) for t, found in results.items())
+    tuned = pd.concat(found.tuned.assign(taste=t) for t, found in results.items())
+    write_csv(tuned, options.out / "claims-settings.csv")
+    metrics = [*results[_TASTES[0]].main_metrics, TIME_RATIO]
+    shown = table[table["metric"].isin(metrics)].drop(columns=["claim", "p_value", "margin"])
     save(options, "claims", table.assign(data=source.name), plot(table, source.name), shown)
 
 

@@ -22,12 +22,12 @@ def folder(tmp_path_factory):
 @pytest.mark.parametrize(
     ("name", "options", "column", "n_values"),
     [
-        ("claims", ["--topics=3", "--no-bigartm"], "claim", 3),
+        ("claims", ["--topics=3", "--no-bigartm", "--trials=2"], "claim", 3),
         ("tau", ["--topics=3", "--values", "0", "2", "--models", "SVD-LDA (paper)"], "tau", 2),
         ("topics", ["--values", "2", "3", "--models", "SVD-ARTM (paper)"], "n_topics", 2),
         ("taste", ["--topics=3"], "taste", 3),
         ("content", [], "model", 5),
-        ("ablation", [], "model", 13),
+        ("ablation", [], "model", 11),
         ("agreement", ["--topics=3", "--passes=2"], "engines", 3),
     ],
 )

@@ -48,9 +48,9 @@ def measure(model: Any, split: Split, k: int) -> Measures:
     visits = asked[[*_VISIT, "split", "period"]].drop_duplicates(_VISIT, ignore_index=True)
     numbered = visits[[*_VISIT, "split"]].reset_index(names="visit")
     asked, listed = asked.merge(numbered), listed.merge(numbered)
-    scores = visits.join(list_metrics(asked[asked["rating"]], listed, k))
+    scores = visits.join(list_metrics(asked[asked["rating"]], listed, k, by="visit"))
     if asked["probability"].notna().all():
-        found = probability_metrics(asked)
+        found = probability_metrics(asked, asked["probability"], by="visit")
         # With likes alone the share of "dislikes" is our own choice, so log loss means nothing.
         is_calibrated = getattr(model, "is_calibrated", True) and not likes_only
         scores = scores.join(found if is_calibrated else found[["AUC"]])

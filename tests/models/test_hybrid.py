@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from svd_regularizer import SVDARTM, demo_data
 from svd_regularizer.comparison.metrics import probability_metrics
-from svd_regularizer.comparison.splits import split_at_random
+from svd_regularizer.comparison.splits import AtRandom
 from svd_regularizer.data.ratings import parse_ratings
 from svd_regularizer.engines.base import Topics
 from svd_regularizer.engines.em import Documents, random_phi
@@ -80,7 +80,7 @@ def test_neighbours_equal_their_naive_twin(seed, n_anchors):
 @pytest.fixture(scope="module")
 def split():
     items, ratings, users = demo_data(n_items=3000, n_users=1200, random_state=2)
-    return split_at_random(items, parse_ratings(ratings), users, seed=0)
+    return AtRandom()(items.drop(columns="published"), parse_ratings(ratings), users, seed=0)
 
 
 def fit(split, users, **settings):
@@ -88,7 +88,7 @@ def fit(split, users, **settings):
 
 
 def predict(model, split, task):
-    pairs = split.tasks[task].pairs
+    pairs = split.by_name[task].pairs
     return pairs, model.predict_proba(pairs["user_id"], pairs["item_id"])
 
 
@@ -116,7 +116,7 @@ def test_attributes_help_new_users_and_noise_does_no_harm(model, split):
 
 
 def test_added_items_get_their_share_of_the_rate_and_unwanted_old_ones_do_not(model, split):
-    unrated, users = split.tasks["new items"].among, split.ratings["user_id"].unique()[:100]
+    unrated, users = split.by_name["new items"].among, split.ratings["user_id"].unique()[:100]
     is_unrated = split.items["item_id"].isin(unrated)
     added = SVDARTM(n_topics=16, n_factors=16).fit(split.items[~is_unrated], split.ratings)
     added.add_items(split.items[is_unrated])

@@ -16,6 +16,7 @@ autodoc_default_options = {"members": True, "inherited-members": True}
 autodoc_member_order = "groupwise"
 autodoc_typehints = "none"  # the docstrings give the types in words
 napoleon_custom_sections = [("Attributes", "params_style")]
+napoleon_google_docstring = False
 napoleon_use_param = napoleon_use_rtype = False
 
 html_theme = "furo"

@@ -21,12 +21,12 @@ from benchmarks import (
     memory,
     plugin,
     reading,
-    recommenders,
     serving,
     streaming,
     supervised,
 )
 from benchmarks.generated import generate
+from benchmarks.recommenders import Contest
 from benchmarks.timing import shown, table_of
 from experiments.common import load_data, make_parser
 from svd_regularizer import SVDARTM, demo_data
@@ -168,8 +168,8 @@ class Benchmarks:
         return Source("synthetic", *generate(8000, n_words=20_000), None)
 
     @cached_property
-    def _contest(self) -> recommenders.Contest:
-        return recommenders.Contest(self._source, self._options.like_from, self._options.out)
+    def _contest(self) -> Contest:
+        return Contest(self._source, self._options.like_from, self._options.out)
 
     @cached_property
     def _corpora(self) -> dict[str, Corpus]:

@@ -16,6 +16,7 @@ autodoc_default_options = {"members": True, "inherited-members": True}
 autodoc_member_order = "groupwise"
 autodoc_typehints = "none"  # the docstrings give the types in words
 napoleon_custom_sections = [("Attributes", "params_style")]
+napoleon_google_docstring = False
 napoleon_use_param = napoleon_use_rtype = False
 
 html_theme = "furo"
@@ -61,7 +62,14 @@ def constructor_signature(app, what, name, member, options, signature, returned)
     return str(inspect.Signature(plain)), None
 
 
+def without_type(app, what, name, member, options, lines):
+    """Napoleon takes all before the first colon of a property for its type, so give it none."""
+    if what == "property" and lines:
+        lines[0] = f": {lines[0]}"
+
+
 def setup(app):
+    app.connect("autodoc-process-docstring", without_type, priority=400)  # before Napoleon
     app.connect("autodoc-process-signature", constructor_signature)
     app.connect(
         "autodoc-skip-member",

@@ -12,10 +12,11 @@ from matplotlib.figure import Figure
 from experiments.common import load_data, make_parser, save
 from svd_regularizer import SVDARTM, SVDRegularizer, write_batches
 from svd_regularizer.comparison.baselines import TfidfCosine
+from svd_regularizer.comparison.controls import ShuffledPull
 from svd_regularizer.comparison.figures import BLUE, GREY, plot_intervals
 from svd_regularizer.comparison.metrics import LIST_LENGTH, list_metrics, probability_metrics
-from svd_regularizer.comparison.splits import Split, split_at_random
-from svd_regularizer.comparison.topic_quality import best_words, diversity, npmi
+from svd_regularizer.comparison.splits import NEW_ITEMS, AtRandom, Split
+from svd_regularizer.comparison.topic_quality import best_words, count_twins, diversity, npmi
 from svd_regularizer.data.corpus import as_corpus
 from svd_regularizer.data.ratings import parse_ratings
 from svd_regularizer.models.hybrid.features import unit_rows
@@ -23,25 +24,20 @@ from svd_regularizer.serving.top_k import best_columns
 
 NO_PULL, DEFAULTS = "τ = 0", "defaults"
 BACKGROUND = ["background 0", "background 1"]
-_N_PASSES, _N_TOP_WORDS, _WORDS_OF_TWINS = 30, 10, 5
-_NEW_ITEMS = "new items"
+_N_PASSES, _N_TOP_WORDS = 30, 10
 
 Figures = dict[str, float]
 
 
 def estimator_rows(split: Split, n_topics: int, seed: int) -> Iterator[tuple[str, Figures]]:
-    """`tau="auto"` sees through shuffled ratings, so the control is also run at a fixed τ."""
-    control = shuffled(split.ratings, seed)
-    pulls = {
-        NO_PULL: (0, split.ratings),
-        DEFAULTS: ("auto", split.ratings),
-        "defaults, shuffled": ("auto", control),
-        "τ = 1": (1, split.ratings),
-        "τ = 1, shuffled": (1, control),
+    settings: dict[str, Any] = {"n_topics": n_topics, "word_term": False, "random_state": seed}
+    models = {
+        NO_PULL: SVDARTM(tau=0, **settings),
+        "shuffled ratings": ShuffledPull(**settings),
+        DEFAULTS: SVDARTM(**settings),
     }
-    for name, (tau, ratings) in pulls.items():
-        model = SVDARTM(n_topics=n_topics, tau=tau, word_term=False, random_state=seed)
-        model.fit(split.items, ratings)
+    for name, model in models.items():
+        model.fit(split.items, split.ratings)
         words = best_words(model.topic_word_, _N_TOP_WORDS)
         theta = pd.DataFrame(model.transform(split.items), index=split.items.item_ids)
         figures = {
@@ -50,7 +46,7 @@ def estimator_rows(split: Split, n_topics: int, seed: int) -> Iterator[tuple[str
             "twins": count_twins(words),
             "recall by θ": recall_by_theta(theta, split),
         }
-        yield name, figures | ({} if ratings is control else accuracy(model, split))
+        yield name, figures | accuracy(model, split)
     yield "TF-IDF cosine", accuracy(TfidfCosine().fit(split.items, split.ratings), split)
 
 
@@ -101,23 +97,9 @@ def hand_built(batches: Any, n_topics: int, seed: int) -> Any:
     return model
 
 
-def shuffled(ratings: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """Hand each rated item's ratings to another, so that they keep their form but suit no text."""
-    codes, item_ids = pd.factorize(ratings["item_id"])
-    order = np.random.default_rng(seed).permutation(len(item_ids))
-    return ratings.assign(item_id=item_ids[order[codes]])
-
-
-def count_twins(words: np.ndarray) -> int:
-    """Return how many topics share half of their first words with another."""
-    shared = np.array([np.isin(words, topic).sum(axis=1) for topic in words])
-    np.fill_diagonal(shared, 0)
-    return int((shared.max(axis=1) >= _WORDS_OF_TWINS).sum())
-
-
 def accuracy(model: Any, split: Split) -> Figures:
-    task = split.tasks[_NEW_ITEMS]
-    likes, pairs = _likes(task.ratings), task.pairs
+    task = split.by_name[NEW_ITEMS]
+    likes, pairs = _likes(task.pairs), task.pairs
     lists = model.recommend(likes["user_id"].unique(), k=LIST_LENGTH, among=task.among)
     probabilities = model.predict_proba(pairs["user_id"], pairs["item_id"])
     auc = probability_metrics(pairs, probabilities)["AUC"].mean()
@@ -126,14 +108,14 @@ def accuracy(model: Any, split: Split) -> Figures:
 
 def recall_by_theta(theta: pd.DataFrame, split: Split) -> float:
     """List the new items whose `√θ` is nearest to a user's likes'. This judges `φ` on its own."""
-    task, roots = split.tasks[_NEW_ITEMS], np.sqrt(theta.to_numpy())
+    task, roots = split.by_name[NEW_ITEMS], np.sqrt(theta.to_numpy())
     vectors = pd.DataFrame(unit_rows(roots - roots.mean(axis=0)), index=theta.index)
     likes = _likes(split.ratings)
     profiles = vectors.reindex(likes["item_id"]).groupby(likes["user_id"].to_numpy()).sum()
     scores = profiles.to_numpy() @ vectors.loc[task.among].to_numpy().T
     users, items, _ = best_columns(scores, LIST_LENGTH)
     lists = pd.DataFrame({"user_id": profiles.index[users], "item_id": task.among[items]})
-    return _recall(_likes(task.ratings), lists)
+    return _recall(_likes(task.pairs), lists)
 
 
 def _likes(ratings: pd.DataFrame) -> pd.DataFrame:
@@ -163,7 +145,7 @@ def parse_options() -> Namespace:
     )
     parser.add_argument("--topics", type=int, default=64)
     parser.add_argument("--max-items", type=int, help="use a sample of the texts")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2], help="one split each")
+    parser.add_argument("--seeds", type=int, default=3, help="each draws a split and a start")
     options = parser.parse_args()
     if options.topics <= len(BACKGROUND):
         parser.error(f"--topics must be more than {len(BACKGROUND)}; got {options.topics}.")
@@ -180,8 +162,8 @@ def main() -> None:
         ratings = ratings[ratings["item_id"].isin(corpus.item_ids)]
     measure = hand_built_rows if options.hand_built else estimator_rows
     rows = []
-    for seed in options.seeds:
-        split = split_at_random(corpus, ratings, None, seed)
+    for seed in range(options.seeds):
+        split = AtRandom()(corpus, ratings, None, seed)
         for name, figures in measure(split, options.topics, seed):
             rows += [(name, metric, value) for metric, value in figures.items()]
     table = summarise(pd.DataFrame(rows, columns=["row", "metric", "value"]))

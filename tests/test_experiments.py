@@ -25,6 +25,7 @@ def folder(tmp_path_factory):
         ("claims", ["--topics=3", "--no-bigartm", "--trials=2"], "claim", 3),
         ("tau", ["--topics=3", "--values", "0", "2", "--models", "SVD-LDA (paper)"], "tau", 2),
         ("topics", ["--values", "2", "3", "--models", "SVD-ARTM (paper)"], "n_topics", 2),
+        ("pull", ["--topics=3"], "row", 4),
         ("taste", ["--topics=3"], "taste", 3),
         ("content", [], "model", 5),
         ("ablation", [], "model", 11),

@@ -78,6 +78,18 @@ def test_the_pull_keeps_to_its_topic_names(new_model, new_svd, batches):
     assert change_in_ratio(new_svd(topic_names=SUBJECTS)) < 1e-4 < change_in_ratio(new_svd())
 
 
+def test_the_default_pull_leaves_sparsity_and_background_as_they_were(demo, new_model, batches):
+    def trained(tau):
+        svd = SVDRegularizer(demo.ratings, tau=tau)
+        model = fitted(new_model(svd, smoothing(), sparsing(), topic_names=NAMES), batches, 20)
+        theta = model.get_theta()
+        return model, [theta.loc[NAMES[10:]].sum().mean(), (theta == 0).mean(axis=None)]
+
+    (plain, before), (pulled, after) = trained(0), trained("auto")
+    assert differ(plain, pulled)
+    assert after == pytest.approx(before, rel=0.1)
+
+
 def test_topic_names_are_checked_and_can_be_set(demo, new_model, batches):
     svd = SVDRegularizer(demo.ratings, tau=5, topic_names="subject 10")
     model = new_model(svd, topic_names=NAMES)

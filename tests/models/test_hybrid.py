@@ -136,7 +136,7 @@ def test_tau_falls_to_zero_when_texts_say_nothing_about_ratings(split):
         item_id=split.items["item_id"].sample(frac=1, random_state=0).array
     )
     history = SVDARTM(n_topics=16, n_factors=16).fit(shuffled, split.ratings).history_
-    assert history["tau"].iloc[-10:].mean() < 0.5
+    assert (history["tau"] == 0).all()
 
 
 def auc_of_quiet_words(seed, tau):

@@ -20,6 +20,7 @@ from benchmarks import (
     growth,
     held_out,
     memory,
+    parity,
     plugin,
     reading,
     recommenders,
@@ -43,6 +44,12 @@ _THREADS = 1, 2
 class Benchmarks:
     def __init__(self, options: Namespace) -> None:
         self._options, self._rounds = options, options.rounds
+
+    def parity(self) -> pd.DataFrame:
+        """ARTM's largest difference from BigARTM, after ten passes from the same φ"""
+        if not self._options.modal_texts:
+            return pd.DataFrame({"": ["Pass --modal-texts to measure this."]})
+        return parity.compare_models(self._options.modal_texts)
 
     def em(self) -> pd.DataFrame:
         """An EM pass, against BigARTM's"""
@@ -179,6 +186,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, nargs="+", default=_THREADS)
     parser.add_argument("--streamed-texts", type=int, default=200_000, help="how many to generate")
     parser.add_argument("--texts", type=Path, nargs="+", default=[], help="one text on each line")
+    parser.add_argument("--modal-texts", type=Path, help="a Vowpal Wabbit file, for parity")
     parser.add_argument("--responses", type=Path, help="a CSV file with text and rating")
     parser.add_argument("--rival", metavar="FILE:CLASS", help="a recommender to time beside ours")
     options = parser.parse_args()

@@ -16,14 +16,16 @@ from svd_regularizer import ARTM, DecorrelatePhi, SmoothSparsePhi, SmoothSparseT
 from svd_regularizer.bigartm.driver import model_in_memory
 from svd_regularizer.bigartm.exchange import PhiReader
 from svd_regularizer.bigartm.native import artm
+from svd_regularizer.bigartm.stock import as_native
 from svd_regularizer.data.corpus import as_corpus
 from svd_regularizer.engines.em import random_phi
 
 _THEIR_PASSES, _TOLERANCE = 30, 1.01
-_OUR_PASSES = 5  # that are timed together, on top of a fit's first
-# The best of those that we tried at 32 topics; docs/artm.md lists them.
-_ONLINE, _UPDATES_PER_PASS = {"tau0": 1, "kappa": 0.5}, 6
-_ONLINE_PATIENCE = 20  # times our own time
+# Enough passes are timed together, on top of a fit's first, to outweigh the noise in its start.
+_FEWEST_PASSES, _PASSES_TIMES_TOPICS = 5, 1280
+# The best of those that docs/speed-topics.md lists: iterations on a document, and kappa.
+_ONLINE, _UPDATES_PER_PASS = [(10, 0.3), (5, 0.3), (10, 0.1)], 6
+_ONLINE_PATIENCE = 15  # times our own time
 
 
 def compare_fits(counts: sp.csr_array, n_topics: int, n_threads: int, n_rounds: int) -> Figures:
@@ -43,13 +45,14 @@ def compare_fits(counts: sp.csr_array, n_topics: int, n_threads: int, n_rounds: 
             raise RuntimeError(f"ARTM does not reach BigARTM's perplexity at {n_topics} topics.")
     fit = take_turns({"ours": lambda: ours.fit(counts)}, n_rounds)["ours"]
     patience = _ONLINE_PATIENCE * fit.median()
-    online, reached = _fit_online(counts, n_topics, n_threads, _TOLERANCE * goal, patience)
+    fit_online = partial(_fit_online, counts, n_topics, n_threads, _TOLERANCE * goal, patience)
+    runs = [fit_online(*setting) for setting in _ONLINE]
     return {
         "passes": ours.n_passes,
         "fit, s": fit,
         "BigARTM / ours": theirs / fit,
-        "online, when stopped / ours": online / fit.median(),
-        "its perplexity / offline": reached / goal,
+        "online, when stopped / ours": min(elapsed for elapsed, _ in runs) / fit.median(),
+        "its best perplexity / offline": min(reached for _, reached in runs) / goal,
     }
 
 
@@ -57,18 +60,17 @@ def compare_regularized_passes(
     counts: sp.csr_array, n_topics: int, n_threads: int, n_rounds: int
 ) -> Figures:
     """Two smooth background topics, and sparse, decorrelated subjects. Batches are in memory."""
-    start = random_phi(counts.shape[1], n_topics, 0)
-    with model_in_memory(as_corpus(counts), start, n_threads) as (model, batch_ids):
+    corpus, start = as_corpus(counts), random_phi(counts.shape[1], n_topics, 0)
+    with model_in_memory(corpus, start, n_threads) as (model, batch_ids):
         subjects, background = model.topic_names[:-2], model.topic_names[-2:]
-        regularizers = []
-        for kind, their_kind, tau, topics in (
-            (SmoothSparsePhi, artm.SmoothSparsePhiRegularizer, 0.3, background),
-            (SmoothSparsePhi, artm.SmoothSparsePhiRegularizer, -0.01, subjects),
-            (SmoothSparseTheta, artm.SmoothSparseThetaRegularizer, -0.01, subjects),
-            (DecorrelatePhi, artm.DecorrelatorPhiRegularizer, 2000, subjects),
-        ):
-            regularizers.append(kind(tau, topics=topics))
-            model.regularizers.add(their_kind(tau=tau, topic_names=topics))
+        regularizers = [
+            SmoothSparsePhi(0.3, topics=background),
+            SmoothSparsePhi(-0.01, topics=subjects),
+            SmoothSparseTheta(-0.01, topics=subjects),
+            DecorrelatePhi(2000, topics=subjects),
+        ]
+        for native in as_native(regularizers, model.topic_names, corpus.modalities):
+            model.regularizers.add(native)
         ours = ARTM(n_topics=n_topics, regularizers=regularizers, n_threads=n_threads)
         theirs = partial(model.master.fit_offline, batch_ids, num_collection_passes=1)
         return _compare_passes(ours, counts, theirs, n_rounds)
@@ -86,9 +88,10 @@ def compare_streamed_passes(
         )
 
 
-def time_a_pass(model: ARTM, source: Any, n_passes: int = _OUR_PASSES, **options: Any) -> float:
+def _time_a_pass(model: ARTM, source: Any) -> float:
     """Return a pass's seconds, as the difference between a longer fit and one of a single pass."""
-    fit = partial(model.fit, source, **options)
+    fit = partial(model.fit, source)
+    n_passes = max(_FEWEST_PASSES, _PASSES_TIMES_TOPICS // model.n_topics)
     model.n_passes = 1
     shorter = seconds(fit)
     model.n_passes += n_passes
@@ -96,21 +99,31 @@ def time_a_pass(model: ARTM, source: Any, n_passes: int = _OUR_PASSES, **options
 
 
 def _compare_passes(ours: ARTM, source: Any, theirs: Callable[[], Any], n_rounds: int) -> Figures:
-    """The first round is not timed."""
-    rounds = [(time_a_pass(ours, source), seconds(theirs)) for _ in range(1 + n_rounds)]
-    times = pd.DataFrame(rounds[1:], columns=["ours", "BigARTM"])
+    """The first pass of each is not timed."""
+    ours.set_params(n_passes=1).fit(source)
+    theirs()
+    rounds = [(_time_a_pass(ours, source), seconds(theirs)) for _ in range(n_rounds)]
+    times = pd.DataFrame(rounds, columns=["ours", "BigARTM"])
     return {"pass, s": times["ours"], "BigARTM / ours": times["BigARTM"] / times["ours"]}
 
 
 def _fit_online(
-    counts: sp.csr_array, n_topics: int, n_threads: int, goal: float, patience: float
+    counts: sp.csr_array,
+    n_topics: int,
+    n_threads: int,
+    goal: float,
+    patience: float,
+    n_iterations: int,
+    kappa: float,
 ) -> tuple[float, float]:
     """Return BigARTM's seconds and perplexity once it has reached `goal` or run out of time."""
     batch_size = -(-counts.shape[0] // (_UPDATES_PER_PASS * n_threads))
     elapsed, reached = 0.0, np.inf
     with _model_on_disk(counts, n_topics, n_threads, batch_size) as (model, batches):
+        model.num_document_passes = n_iterations
+        run = partial(model.fit_online, batches, update_every=n_threads, tau0=1, kappa=kappa)
         while reached > goal and elapsed < patience:
-            elapsed += seconds(lambda: model.fit_online(batches, update_every=n_threads, **_ONLINE))
+            elapsed += seconds(run)
             with np.errstate(divide="ignore"):
                 reached = perplexity(counts, PhiReader().read(model.master))
     return elapsed, reached

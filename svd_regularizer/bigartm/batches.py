@@ -10,9 +10,7 @@ from lda_baseline.runtime.checks import check_has_words, check_positive_integers
 from svd_regularizer.bigartm.native import artm, call, log_to_standard_error
 from svd_regularizer.data.corpus import Corpus, as_corpus
 from svd_regularizer.io import wire
-from svd_regularizer.io.batch_format import encode_batches
-
-BATCH_SIZE = 1000  # BigARTM's default
+from svd_regularizer.io.batch_format import BATCH_SIZE, encode_batches
 
 
 def write_batches(

@@ -8,7 +8,7 @@ import numpy as np
 
 from lda_baseline.runtime.compiled import thread_count
 from lda_baseline.runtime.progress import progress
-from svd_regularizer.bigartm.batches import BATCH_SIZE, make_dictionary
+from svd_regularizer.bigartm.batches import make_dictionary
 from svd_regularizer.bigartm.coupling import Coupling
 from svd_regularizer.bigartm.native import artm, call
 from svd_regularizer.bigartm.regularizer import SVDRegularizer
@@ -16,7 +16,7 @@ from svd_regularizer.bigartm.theta_regularizer import ThetaRegularizer
 from svd_regularizer.data.corpus import Corpus
 from svd_regularizer.data.schema import Tables
 from svd_regularizer.io import wire
-from svd_regularizer.io.batch_format import encode_batches
+from svd_regularizer.io.batch_format import BATCH_SIZE, encode_batches
 from svd_regularizer.models.model import Model
 from svd_regularizer.models.settings import Settings
 from svd_regularizer.regularizers.gradient import GradientRegularizer, total_gradient

@@ -1,6 +1,6 @@
 """From a corpus and a user's settings to what an EM engine needs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -80,7 +80,7 @@ def word_weights(corpus: Corpus) -> np.ndarray:
 def _checked_topic_names(topic_names: Sequence[str] | None, n_topics: int) -> list[str]:
     if topic_names is None:
         return [f"topic_{number}" for number in range(n_topics)]  # BigARTM's
-    names = list(topic_names)
+    names = list(topic_names) if isinstance(topic_names, Iterable) else [topic_names]
     if isinstance(topic_names, str) or not all(isinstance(name, str) for name in names):
         raise TypeError(f"topic_names must be a list of strings; got {topic_names!r}.")
     if len(names) != n_topics:

@@ -1,6 +1,6 @@
 """BigARTM's usual regularizers. Each `tau` means what it means there."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -38,7 +38,8 @@ class StockRegularizer(BaseEstimator):
             place_of |= {place: place for place in range(len(names))}
             choices = f"the numbers 0 to {len(names) - 1} or the names {choices}"
         mask = np.zeros(len(names), bool)
-        for entry in [chosen] if np.isscalar(chosen) else chosen:
+        is_several = isinstance(chosen, Iterable) and not isinstance(chosen, str)
+        for entry in chosen if is_several else [chosen]:
             is_key = isinstance(entry, str | Integral) and not isinstance(entry, bool)
             if not is_key or entry not in place_of:
                 raise ValueError(f"{setting} has {entry!r}, but the model has only {choices}.")

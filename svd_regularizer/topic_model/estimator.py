@@ -122,7 +122,7 @@ class ARTM(TransformerMixin, BaseEstimator):
         client : dask.distributed.Client, optional
             Share a folder's batches among its workers, which must all see it at the same path.
         """
-        self._check_sizes()
+        self._check_numbers()
         cluster = None if client is None else Cluster(client, self.n_threads)
         with using_threads(self.n_threads):
             source = _open(counts, cluster)
@@ -183,11 +183,17 @@ class ARTM(TransformerMixin, BaseEstimator):
         table.insert(1, "topic_name", np.array(self.topic_names_)[table["topic"]])
         return table[table["probability"] > 0].reset_index(drop=True)
 
-    def _check_sizes(self) -> None:
+    def _check_numbers(self) -> None:
         optional = {"n_document_passes": self.n_document_passes, "update_every": self.update_every}
         given = {name: value for name, value in optional.items() if value is not None}
         check_positive_integers(n_topics=self.n_topics, n_passes=self.n_passes, **given)
         check_training_fits((0, 0), self.n_topics)  # before a folder is read
+        try:
+            np.random.default_rng(self.random_state)
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"random_state must be None or an integer from 0 up; got {self.random_state!r}."
+            ) from error
 
     def _pose(self, corpus: Corpus, survey: Survey | None) -> Problem:
         return pose_problem(
@@ -276,16 +282,31 @@ def _smooths(regularizer: Any) -> bool:
 def _open(source: Any, cluster: Cluster | None) -> Any:
     """Return a survey of a folder, the contents of a file, or anything else as it is."""
     is_path = isinstance(source, str | os.PathLike)
-    if is_path and Path(source).is_dir():
-        paths = batch_files(Path(source).absolute())  # a worker has its own current folder
-        if not paths:
-            raise ValueError(f"{source} holds no .batch file. Write some with append_batches.")
-        return (
-            reduce(Survey.extend, cluster.share(Survey.of, paths)) if cluster else Survey.of(paths)
-        )
+    if is_path and (paths := _batches_at(Path(source))):
+        if cluster:
+            return reduce(Survey.extend, cluster.share(Survey.of, paths))
+        return Survey.of(paths)
     if cluster:
         raise ValueError("A cluster trains on a folder of batches. Write one with append_batches.")
-    return read_items(source) if is_path else source
+    if is_path:
+        return read_items(source)
+    if _is_matrix(source) and np.ndim(source) < 2:
+        raise TypeError(
+            "Pass a documents × words matrix, a Corpus, a table with item_id and text, or the path "
+            f"of a file or of a folder of batches; got a {type(source).__name__}. Put bare texts "
+            "in such a table, and for a BatchVectorizer, pass its folder."
+        )
+    return source
+
+
+def _batches_at(path: Path) -> list[Path]:
+    """Return a folder's batches, or the one that `path` is. Any other file has none."""
+    whole = path.absolute()  # a worker has its own current folder
+    if not path.is_dir():
+        return [whole] if path.suffix == ".batch" else []
+    if not (paths := batch_files(whole)):
+        raise ValueError(f"{path} holds no .batch file. Write some with append_batches.")
+    return paths
 
 
 def _is_matrix(source: Any) -> bool:

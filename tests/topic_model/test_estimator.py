@@ -45,9 +45,19 @@ def test_plsa_is_artm_with_its_settings_and_equals_the_naive_twin():
     np.testing.assert_allclose(plsa.doc_topic_, theta, atol=1e-5)
 
 
-def test_a_regularizer_turns_the_shortcuts_off_whatever_its_tau():
+def test_an_idle_regularizer_turns_the_shortcuts_off():
     idle = model(regularizers=[SmoothSparseTheta(0)]).fit(WORDS)
     assert np.array_equal(idle.topic_word_, model(n_document_passes=10).fit(WORDS).topic_word_)
+
+
+def test_smoothing_alone_starts_from_documents_and_keeps_plain_steps(demo):
+    corpus = Corpus.from_texts(demo.items)
+    settings = {"n_topics": 12, "regularizers": [SmoothSparseTheta(0.1), SmoothSparsePhi(0.01)]}
+    seeded, at_random = (model(n_document_passes=n, **settings).fit(corpus) for n in (None, 10))
+    assert perplexity(seeded, corpus) < 0.95 * perplexity(at_random, corpus)
+    shorter = model(n_passes=3, **settings).fit(corpus)
+    resumed = model(n_passes=2, init=shorter.topic_word_, **settings).fit(corpus)
+    assert np.array_equal(resumed.topic_word_, seeded.topic_word_)
 
 
 def test_shortcuts_fit_as_well_in_a_third_of_the_passes(demo):
@@ -215,9 +225,19 @@ def test_models_and_regularizers_can_be_cloned_and_pickled():
         ({"init": np.ones((135, 6))}, "topics × words"),
         ({"init": -np.ones((6, 135))}, "not negative"),
         ({"init": pd.DataFrame(np.ones((1, 6)), ["w0"])}, "no row for"),
+        ({"regularizers": [SmoothSparsePhi(topics=slice(3))]}, "topics has slice"),
+        ({"topic_names": 6}, "list of strings"),
+        ({"random_state": -1}, "random_state must be"),
         ({"update_every": 0}, "update_every must be"),
     ],
 )
 def test_bad_settings_are_named(settings, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         model(**settings).fit(CORPUS)
+
+
+@pytest.mark.parametrize("source", [["a cat", "a dog"], pd.Series(["a cat"]), None, object()])
+def test_what_is_not_a_collection_is_told_what_is(source):
+    for call in model().fit, model().fit(WORDS).transform:
+        with pytest.raises(TypeError, match="a table with item_id and text"):
+            call(source)

@@ -74,6 +74,18 @@ def test_shortcuts_and_online_updates_are_the_same_from_disk(tmp_path, update_ev
     assert_alike(*(model(update_every=update_every).fit(source) for source in sources))
 
 
+def test_threads_change_nothing_from_disk(folder, small_parts):
+    one, three = (model(n_threads=n, **REGULARIZED).fit(folder) for n in (1, 3))
+    assert np.array_equal(one.topic_word_, three.topic_word_)
+    assert one.history_.equals(three.history_)
+
+
+def test_one_batch_is_streamed_as_a_folder_is(folder):
+    fitted = model().fit(folder)
+    second = fitted.transform(folder / "00000001.batch")
+    np.testing.assert_allclose(second, fitted.transform(folder)[50:100], atol=1e-6)
+
+
 def test_a_word_that_a_document_repeats_counts_as_one_document(tmp_path):
     append_batches(Corpus([[1, 1, 1], [0, 0, 1]], ["cat", "dog", "eel"]), tmp_path)
     (path,) = tmp_path.iterdir()

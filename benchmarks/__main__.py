@@ -46,7 +46,7 @@ class Benchmarks:
         self._options, self._rounds = options, options.rounds
 
     def parity(self) -> pd.DataFrame:
-        """ARTM's largest difference from BigARTM, after ten passes from the same φ"""
+        """ARTM's largest difference from BigARTM, from the same φ"""
         if not self._options.modal_texts:
             return pd.DataFrame({"": ["Pass --modal-texts to measure this."]})
         return parity.compare_models(self._options.modal_texts)
@@ -163,8 +163,10 @@ class Benchmarks:
 
     @cached_property
     def _corpora(self) -> dict[str, Corpus]:
-        corpora = {self._source.name: as_corpus(self._source.items)}
-        for path in self._options.texts:
+        options, corpora = self._options, {}
+        if options.data or options.items or not options.texts:
+            corpora[self._source.name] = as_corpus(self._source.items)
+        for path in options.texts:
             lines = pd.DataFrame({"text": InputFile(path).lines()})
             corpora[path.parent.name] = as_corpus(lines.assign(item_id=lines.index))
         return corpora

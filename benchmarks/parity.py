@@ -1,5 +1,6 @@
 """How far `ARTM` is from real BigARTM, when both start from the same φ."""
 
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,7 +14,7 @@ from svd_regularizer.bigartm.stock import as_native
 
 _NAMES = [f"topic_{number}" for number in range(32)]
 _SUBJECTS, _BACKGROUND = _NAMES[:-2], _NAMES[-2:]
-_PASSES, _MINOR_WEIGHT = 10, 5
+_PASSES, _BATCH_SIZES, _MINOR_WEIGHT = (1, 10), (1000, 100), 5
 _REGULARIZERS = {
     "smooth φ": SmoothSparsePhi(0.3, topics=_BACKGROUND),
     "sparse φ": SmoothSparsePhi(-0.05, topics=_SUBJECTS),
@@ -31,33 +32,53 @@ def compare_models(path: Path) -> pd.DataFrame:
     cases = {"none": [], **{name: [one] for name, one in _REGULARIZERS.items()}}
     cases["all together"] = list(_REGULARIZERS.values())
     with TemporaryDirectory() as folder:
-        batches = artm.BatchVectorizer(
-            data_path=str(path), data_format="vowpal_wabbit", target_folder=folder
-        )
-        rows = {name: _differences(path, batches, weights, some) for name, some in cases.items()}
+        cuts = [
+            artm.BatchVectorizer(
+                data_path=str(path),
+                data_format="vowpal_wabbit",
+                target_folder=f"{folder}/{size}",
+                batch_size=size,
+            )
+            for size in _BATCH_SIZES
+        ]
+        rows = {name: _differences(path, cuts, weights, some) for name, some in cases.items()}
     return pd.DataFrame(rows).T
 
 
 def _differences(
-    path: Path, batches: Any, weights: dict[str, int], regularizers: list[Any]
+    path: Path, cuts: list[Any], weights: dict[str, int], regularizers: list[Any]
 ) -> dict[str, float]:
-    with artm.ARTM(
+    """Other batches change only BigARTM's order of adding, which shows its own rounding."""
+    batches, other_batches = cuts
+    new_model = partial(_new_model, batches.dictionary, weights, regularizers)
+    found, n_done = {}, 0
+    with new_model() as theirs, new_model() as again:
+        settings = {"regularizers": regularizers, "modalities": weights, "init": _phi(theirs)}
+        for n_passes in _PASSES:
+            ours = ARTM(n_topics=len(_NAMES), n_passes=n_passes, **settings).fit(path)
+            theirs.fit_offline(batches, n_passes - n_done)
+            n_done, titles = n_passes, ours.item_ids_.astype(str)
+            phi = _phi(theirs).loc[list(zip(ours.modalities_, ours.vocabulary_, strict=True))]
+            theta = theirs.get_theta()[titles]
+            found[f"φ, pass {n_passes}"] = _largest(ours.topic_word_.T - phi)
+            found[f"θ, pass {n_passes}"] = _largest(ours.doc_topic_.T - theta)
+        again.fit_offline(other_batches, n_done)
+        return found | {"its θ from itself": _largest(again.get_theta()[titles] - theta)}
+
+
+def _largest(differences: pd.DataFrame) -> float:
+    return float(np.abs(differences.to_numpy()).max())
+
+
+def _new_model(dictionary: Any, weights: dict[str, int], regularizers: list[Any]) -> Any:
+    return artm.ARTM(
         topic_names=_NAMES,
-        dictionary=batches.dictionary,
+        dictionary=dictionary,
         class_ids=weights,
         regularizers=as_native(regularizers, _NAMES, np.array(list(weights), object)),
         cache_theta=True,
         theta_columns_naming="title",
-    ) as theirs:
-        settings = {"regularizers": regularizers, "modalities": weights, "init": _phi(theirs)}
-        ours = ARTM(n_topics=len(_NAMES), n_passes=_PASSES, **settings).fit(path)
-        theirs.fit_offline(batches, _PASSES)
-        phi = _phi(theirs).loc[list(zip(ours.modalities_, ours.vocabulary_, strict=True))]
-        theta = theirs.get_theta()[ours.item_ids_.astype(str)]
-    return {
-        "φ": float(np.abs(ours.topic_word_.T - phi.to_numpy()).max()),
-        "θ": float(np.abs(ours.doc_topic_.T - theta.to_numpy()).max()),
-    }
+    )
 
 
 def _phi(model: Any) -> pd.DataFrame:

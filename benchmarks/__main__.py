@@ -38,8 +38,6 @@ from svd_regularizer.data.corpus import Corpus, as_corpus
 from svd_regularizer.data.ratings import parse_ratings
 from svd_regularizer.io.lines import InputFile
 
-_THREADS = 1, 2
-
 
 class Benchmarks:
     def __init__(self, options: Namespace) -> None:
@@ -103,9 +101,9 @@ class Benchmarks:
         corpus, like_from = as_corpus(self._source.items), self._options.like_from
         rows = {
             n: plugin.compare_plugin(corpus, self._source.ratings, like_from, n, self._rounds)
-            for n in _THREADS
+            for n in self._options.threads
         }
-        rows[1] |= plugin.compare_batches(corpus, self._rounds)
+        rows[min(rows)] |= plugin.compare_batches(corpus, self._rounds)
         return table_of(rows).rename_axis("threads").T
 
     def recommenders(self) -> pd.DataFrame:
@@ -185,7 +183,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--topics", type=int, nargs="+", default=[32, 128, 512])
     parser.add_argument("--catalogue", type=int, default=10_000, help="items, for serving")
-    parser.add_argument("--threads", type=int, nargs="+", default=_THREADS)
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--streamed-texts", type=int, default=200_000, help="how many to generate")
     parser.add_argument("--texts", type=Path, nargs="+", default=[], help="one text on each line")
     parser.add_argument("--modal-texts", type=Path, help="a Vowpal Wabbit file, for parity")

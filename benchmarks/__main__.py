@@ -19,6 +19,7 @@ from benchmarks import (
     growth,
     held_out,
     memory,
+    parity,
     plugin,
     reading,
     serving,
@@ -36,12 +37,16 @@ from svd_regularizer.data.corpus import Corpus, as_corpus
 from svd_regularizer.data.ratings import parse_ratings
 from svd_regularizer.io.lines import InputFile
 
-_THREADS = 1, 2
-
 
 class Benchmarks:
     def __init__(self, options: Namespace) -> None:
         self._options, self._rounds = options, options.rounds
+
+    def parity(self) -> pd.DataFrame:
+        """ARTM's largest difference from BigARTM, from the same φ"""
+        if not self._options.modal_texts:
+            return pd.DataFrame({"": ["Pass --modal-texts to measure this."]})
+        return parity.compare_models(self._options.modal_texts)
 
     def em(self) -> pd.DataFrame:
         """An EM pass, against BigARTM's"""
@@ -95,9 +100,9 @@ class Benchmarks:
         corpus, like_from = as_corpus(self._source.items), self._options.like_from
         rows = {
             n: plugin.compare_plugin(corpus, self._source.ratings, like_from, n, self._rounds)
-            for n in _THREADS
+            for n in self._options.threads
         }
-        rows[1] |= plugin.compare_batches(corpus, self._rounds)
+        rows[min(rows)] |= plugin.compare_batches(corpus, self._rounds)
         return table_of(rows).rename_axis("threads").T
 
     def peers(self) -> pd.DataFrame:
@@ -173,8 +178,10 @@ class Benchmarks:
 
     @cached_property
     def _corpora(self) -> dict[str, Corpus]:
-        corpora = {self._source.name: as_corpus(self._source.items)}
-        for path in self._options.texts:
+        options, corpora = self._options, {}
+        if options.data or options.items or not options.texts:
+            corpora[self._source.name] = as_corpus(self._source.items)
+        for path in options.texts:
             lines = pd.DataFrame({"text": InputFile(path).lines()})
             corpora[path.parent.name] = as_corpus(lines.assign(item_id=lines.index))
         return corpora
@@ -193,9 +200,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--topics", type=int, nargs="+", default=[32, 128, 512])
     parser.add_argument("--catalogue", type=int, default=10_000, help="items, for serving")
-    parser.add_argument("--threads", type=int, nargs="+", default=_THREADS)
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--streamed-texts", type=int, default=200_000, help="how many to generate")
     parser.add_argument("--texts", type=Path, nargs="+", default=[], help="one text on each line")
+    parser.add_argument("--modal-texts", type=Path, help="a Vowpal Wabbit file, for parity")
     parser.add_argument("--responses", type=Path, help="a CSV file with text and rating")
     parser.add_argument("--seeds", type=int, default=3, help="for peers and live_peers")
     parser.add_argument("--peer-seconds", type=float, default=60, help="for each of slow_peers")

@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# The lowest versions of the libraries have no builds for later ones.
+OLDEST_PYTHON ?= python3.11
 BIN := .venv/bin
 OUT ?= results
 
@@ -10,6 +12,16 @@ EXPERIMENTS := claims tau pull topics taste agreement sampling ablation
 KERNEL_TESTS := tests/engines tests/svd tests/lda/test_chain.py tests/lda/test_responses.py \
 	tests/lda/test_estimator.py tests/lda/test_many_topics.py tests/models/test_hybrid.py \
 	tests/models/test_validation.py tests/serving/test_listing.py
+
+# BigARTM's last wheels are tagged for Python 3.11. They call their library through ctypes, so they
+# run on later versions too, but pip installs them there only into a named folder.
+ifeq ($(shell uname -sm),Linux x86_64)
+define add_bigartm
+	$1/bin/pip install --quiet --constraint constraints.txt protobuf six
+	$1/bin/pip install --quiet --upgrade --no-deps --only-binary=:all: --python-version 3.11 \
+		--target "$$($1/bin/python -c 'import site; print(site.getsitepackages()[0])')" $2
+endef
+endif
 
 .PHONY: help compare $(EXPERIMENTS) content notebooks docs test test-lowest lint bench clean
 
@@ -60,6 +72,8 @@ lint: .venv/has-lint ## Run ruff and mypy
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
+# Where pip builds implicit from source, it would try CUDA, which no benchmark uses.
+bench: export IMPLICIT_DISABLE_CUDA = 1
 bench: .venv/has-bigartm .venv/has-bench ## Time the product beside its peers; see docs/speed.md
 	$(BIN)/python -m benchmarks $(OPTIONS)
 
@@ -73,15 +87,21 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"
 	@touch $@
 
+.venv/has-bigartm: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	$(call add_bigartm,.venv,bigartm==0.9.2)
+	@touch $@
+
 # Both BigARTM wheels own the `artm` package, so the second needs an environment of its own.
 .venv-bigartm10/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-bigartm10
-	.venv-bigartm10/bin/pip install --quiet --constraint constraints.txt --editable ".[bigartm10,test]"
+	.venv-bigartm10/bin/pip install --quiet --constraint constraints.txt --editable ".[test]"
+	$(call add_bigartm,.venv-bigartm10,bigartm10==0.10.1)
 	@touch $@
 
 # pip cannot choose lowest versions, so uv does. Indirect dependencies get their newest, as for a user.
 .venv-lowest/ready: pyproject.toml
-	$(PYTHON) -m venv --clear .venv-lowest
+	$(OLDEST_PYTHON) -m venv --clear .venv-lowest
 	.venv-lowest/bin/pip install --quiet uv
 	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest/bin/python \
 		--resolution lowest-direct --editable ".[bigartm,test,dask,notebooks]"

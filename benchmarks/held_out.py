@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -34,7 +35,10 @@ def compare_fits(counts: sp.csr_array, n_topics: int, n_threads: int, n_rounds: 
     training, shown, hidden = _split(counts)
     score = partial(_perplexity, shown, hidden)
     fits = {"tomotopy": _tomotopy(training, n_topics, n_threads)}
-    for name, peer in ("scikit-learn", _scikit_learn), ("gensim", _gensim):
+    slower_peers = {"scikit-learn": _scikit_learn}
+    if find_spec("gensim"):
+        slower_peers["gensim"] = _gensim
+    for name, peer in slower_peers.items():
         fits[name] = _within(fits["tomotopy"][0], partial(peer, training, n_topics, n_threads))
     goals = {name: score(topic_word) for name, (_, topic_word) in fits.items()}
 

@@ -98,15 +98,13 @@ class LogisticRegression(Regression):
             raise ValueError("y must hold at least one like and one dislike. Pass some of each.")
         self._votes, self._weights = y, y.sum(axis=1)
         self._targets = y[:, 0] / np.where(self._weights > 0, self._weights, 1)
-        self._model = linear_model.LogisticRegression(
-            C=1 / _RIDGE, solver="newton-cholesky", warm_start=True
-        )
+        self._model = linear_model.LogisticRegression(solver="newton-cholesky", warm_start=True)
 
     def fit(self, theta: np.ndarray) -> None:
         docs, columns = np.nonzero(self._votes)
-        model = self._model.fit(
-            theta[docs].astype(np.float64), columns == 0, self._votes[docs, columns]
-        )
+        # Weights set the ridge, as scikit-learn's own setting for it changed its name in 1.10.
+        weights = self._votes[docs, columns] / _RIDGE
+        model = self._model.fit(theta[docs].astype(np.float64), columns == 0, weights)
         self._coef, self._intercept = model.coef_[0], float(model.intercept_[0])
 
 

@@ -20,6 +20,7 @@ FIT = "fit --items items.csv --ratings ratings.csv --topics 4 --out model.npz"
 def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     items, ratings, users = (table.replace("article-1", "=1+1") for table in demo_data(40, 12))
+    ratings = ratings[ratings["item_id"] != "=1+1"]  # so that it can be listed for anyone
     items.to_csv("items.csv", index=False)
     users.to_csv("users.csv", index=False)
     ratings.assign(rating=ratings["rating"] * 3 + 2).to_csv("ratings.csv", index=False)

@@ -9,8 +9,8 @@ import numpy as np
 
 _INSTALL = (
     "Install this package with its `bigartm` extra, which brings six and a protobuf that BigARTM "
-    "can use. BigARTM's wheels need Linux x86-64 and Python 3.11; elsewhere, "
-    'SVDARTM(engine="numba") trains the same model.'
+    "can use. That needs Linux x86-64 and Python 3.11; docs/bigartm.md has the commands for later "
+    'Pythons. Elsewhere, SVDARTM(engine="numba") trains the same model.'
 )
 
 try:

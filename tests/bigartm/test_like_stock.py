@@ -5,7 +5,7 @@ import copy
 import numpy as np
 import pytest
 
-from svd_regularizer import SVDRegularizer, write_batches
+from svd_regularizer import Corpus, SVDRegularizer, write_batches
 from svd_regularizer.bigartm.native import artm
 from tests.bigartm.models import differ, fitted, phi, read_messages
 
@@ -37,7 +37,8 @@ def three_models(new_model, new_svd):
 
 @pytest.fixture(scope="module")
 def half(demo, tmp_path_factory):
-    return write_batches(demo.items[:200], tmp_path_factory.mktemp("half"), batch_size=50)
+    first_half = Corpus.from_texts(demo.items).take(np.arange(200))  # with every word of the whole
+    return write_batches(first_half, tmp_path_factory.mktemp("half"), batch_size=50)
 
 
 def assert_like_stock(stock, zero, pulled):

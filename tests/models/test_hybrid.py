@@ -131,12 +131,12 @@ def test_added_items_get_their_share_of_the_rate_and_unwanted_old_ones_do_not(mo
     assert share_of_rate(model) < 0.08
 
 
-def test_tau_falls_to_zero_when_texts_say_nothing_about_ratings(split):
+def test_tau_stays_near_zero_when_texts_say_nothing_about_ratings(split):
     shuffled = split.items.assign(
         item_id=split.items["item_id"].sample(frac=1, random_state=0).array
     )
     history = SVDARTM(n_topics=16, n_factors=16).fit(shuffled, split.ratings).history_
-    assert (history["tau"] == 0).all()
+    assert history["evidence"].max() < 2.5 and history["tau"].max() < 0.1
 
 
 def auc_of_quiet_words(seed, tau):

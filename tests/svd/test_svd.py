@@ -76,7 +76,8 @@ def test_with_factors_held_at_zero_it_is_logistic_regression():
     theta, cluster = svd.theta[items], np.eye(3)[users % 3]
     by_cluster = (cluster[:, :, None] * theta[:, None, :]).reshape(len(users), -1)
     design = np.c_[np.eye(N_USERS)[users], np.eye(N_ITEMS)[items], theta, by_cluster]
-    oracle = LogisticRegression(C=0.5, tol=1e-10, max_iter=2000).fit(design, svd.ratings.data)
+    oracle = LogisticRegression(tol=1e-10, max_iter=2000)
+    oracle.fit(design, svd.ratings.data, sample_weight=np.full(len(design), 0.5))  # a ridge of 2
     logits = svd.mean + (svd.users[users] * svd.items[items]).sum(axis=1)
     np.testing.assert_allclose(logits, oracle.decision_function(design), atol=5e-3)
 

@@ -50,20 +50,34 @@ def test_an_idle_regularizer_turns_the_shortcuts_off():
     assert np.array_equal(idle.topic_word_, model(n_document_passes=10).fit(WORDS).topic_word_)
 
 
-def test_smoothing_alone_starts_from_documents_and_keeps_plain_steps(demo):
-    corpus = Corpus.from_texts(demo.items)
+@pytest.fixture(scope="module")
+def corpus():
+    """Twelve topics of equal size, with no word in common."""
+    rng = np.random.default_rng(0)
+    phi = np.kron(np.eye(12), 1 / np.arange(2, 18))
+    return Corpus(rng.poisson(10 * rng.dirichlet([0.08] * 12, 400) @ phi))
+
+
+def mean_perplexity(estimator, corpus):
+    """One start may end in a poor optimum."""
+    fits = [clone(estimator).set_params(random_state=seed).fit(corpus) for seed in range(8)]
+    return np.mean([perplexity(fitted, corpus) for fitted in fits])
+
+
+def test_smoothing_alone_starts_from_documents_and_keeps_plain_steps(corpus):
     settings = {"n_topics": 12, "regularizers": [SmoothSparseTheta(0.1), SmoothSparsePhi(0.01)]}
-    seeded, at_random = (model(n_document_passes=n, **settings).fit(corpus) for n in (None, 10))
-    assert perplexity(seeded, corpus) < 0.95 * perplexity(at_random, corpus)
+    seeded, at_random = (model(n_document_passes=n, **settings) for n in (None, 10))
+    assert mean_perplexity(seeded, corpus) < 0.95 * mean_perplexity(at_random, corpus)
+    seeded.fit(corpus)
     shorter = model(n_passes=3, **settings).fit(corpus)
     resumed = model(n_passes=2, init=shorter.topic_word_, **settings).fit(corpus)
     assert np.array_equal(resumed.topic_word_, seeded.topic_word_)
 
 
-def test_shortcuts_fit_as_well_in_a_third_of_the_passes(demo):
-    corpus = Corpus.from_texts(demo.items)
-    quick, plain = ARTM(n_topics=12, n_passes=10).fit(corpus), PLSA(n_topics=12).fit(corpus)
-    assert perplexity(quick, corpus) < 1.01 * perplexity(plain, corpus)
+def test_shortcuts_fit_as_well_in_a_third_of_the_passes(corpus):
+    quick, plain = ARTM(n_topics=12, n_passes=10), PLSA(n_topics=12)
+    assert mean_perplexity(quick, corpus) < 1.01 * mean_perplexity(plain, corpus)
+    quick.fit(corpus)
     np.testing.assert_allclose(quick.topic_word_.sum(axis=1), 1, atol=1e-5)
     np.testing.assert_allclose(quick.doc_topic_.sum(axis=1), 1, atol=1e-5)
 

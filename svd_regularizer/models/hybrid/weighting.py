@@ -16,6 +16,9 @@ from svd_regularizer.models.weights import Weights, knot_shares
 # factor for a user's situation.
 _SPREAD, _STEP_SPREAD, _SITUATION_SPREAD = 0.4, 0.4, 0.5
 _HEAD_CHANCE = 0.005  # about that of an item at the foot of a short list
+# The share of its prior that a weight of topics or words keeps. Validation meets no word that is
+# new since the fit. At zero such words would link nothing, and no explanation could name a topic.
+_LEAST_TEXT_WEIGHT = 0.1
 _MOST_STEPS, _N_SHARDS, _PAIRS_FOR_CURVATURE = 30, 4, 50_000
 
 
@@ -161,7 +164,8 @@ def _minimise(formula: Formula, losses: list[Loss], start: Weights) -> Weights:
         ).ravel()
 
     farthest = np.full(prior.by_user.shape, 6 * _SITUATION_SPREAD)  # so that no step overflows
-    lowest = np.vstack([np.where(is_signed, -np.inf, -prior.by_item), -farthest])
+    least = prior.by_item * _LEAST_TEXT_WEIGHT * np.isin(formula.flags("kind"), ("topic", "word"))
+    lowest = np.vstack([np.where(is_signed, -np.inf, least - prior.by_item), -farthest])
     highest = np.vstack([np.full(prior.by_item.shape, np.inf), farthest])
     bounds = Bounds((lowest / errors).ravel(), (highest / errors).ravel())
     options = {"maxiter": _MOST_STEPS, "maxcor": 20}

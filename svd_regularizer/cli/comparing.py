@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -70,7 +70,13 @@ def evaluate(
 
     from svd_regularizer.comparison import run
 
-    _show(run.evaluate(model, *data, k=k, cut=_read_cut(cut), n_seeds=seeds, random_state=seed))
+    options: dict[str, Any] = {
+        "k": k,
+        "cut": _read_cut(cut),
+        "n_seeds": seeds,
+        "random_state": seed,
+    }
+    _show(run.evaluate(model, *data, **options))
 
 
 def compare(

@@ -25,7 +25,7 @@ TOPICS_APART, TOPICS_SHUFFLED = "Topics alone, tau=0", "Topics alone, shuffled"
 _FACTORS = {"n_factors": (8, 12, 16, 24, 32, 48, 64, 96, 128, 192)}
 _TOPICS = {**_FACTORS, "n_topics": (16, 32, 48, 64, 96, 128)}
 _RIDGES = {"ridges": tuple(product((0.3, 1, 3), (0.25, 0.5, 1), (1, 10, 100)))}
-_SPACES = {
+_SPACES: dict[str, Mapping[str, Sequence[Any]]] = {
     "paper": {**_TOPICS, **_RIDGES, "tau": (0.1, 0.3, 1, 3, 10)},
     "default": {**_TOPICS, "tau": (0.1, 0.3, 1, 2, 3)},
 }

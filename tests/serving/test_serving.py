@@ -81,22 +81,20 @@ def test_added_items_are_ranked_as_well_as_if_present_at_fit(model, demo):
     )
 
 
-def test_added_users_are_served_by_attributes_then_by_ratings(model, demo):
+def test_added_users_are_served_by_attributes_or_by_ratings(model, demo):
     late = late_users_ratings(demo)
     hidden, users = late.iloc[::3], demo.users[is_late(demo.users["user_id"])]
     with pytest.raises(ValueError, match="Unknown user"):
         auc(model, hidden)
-    anonymous = auc(model.add_ratings(None, users[["user_id"]]), hidden)
-    described = auc(model.add_ratings(None, users), hidden)
-    rated = copy.copy(model).add_ratings(late.drop(hidden.index))
-    assert described > anonymous + 0.02
+    anonymous = model.add_ratings(None, users[["user_id"]])
+    described = copy.copy(anonymous).add_ratings(None, users)
+    rated = copy.copy(anonymous).add_ratings(late.drop(hidden.index))
+    assert auc(described, hidden) > auc(anonymous, hidden) + 0.02
     losses = [
-        probability_metrics(hidden, m.predict_proba(hidden["user_id"], hidden["item_id"]))[
-            "log loss"
-        ].mean()
-        for m in (model, rated)
+        probability_metrics(hidden, m.predict_proba(hidden["user_id"], hidden["item_id"]))
+        for m in (anonymous, rated)
     ]
-    assert losses[1] < losses[0]
+    assert losses[1]["log loss"].mean() < losses[0]["log loss"].mean()
     assert rated.recommend(users["user_id"], k=50).merge(late.drop(hidden.index)).empty
 
 

@@ -55,7 +55,9 @@ def corpus():
     """Twelve topics of equal size, with no word in common."""
     rng = np.random.default_rng(0)
     phi = np.kron(np.eye(12), 1 / np.arange(2, 18))
-    return Corpus(rng.poisson(10 * rng.dirichlet([0.08] * 12, 400) @ phi))
+    return Corpus(
+        rng.poisson(10 * rng.dirichlet([0.08] * 12, 400) @ phi), [f"w{n}" for n in range(192)]
+    )
 
 
 def mean_perplexity(estimator, corpus):

@@ -19,7 +19,7 @@ _EVIDENCE_RANGE, _READINGS = (1.0, 2.5), 3
 # A hard pull leads young topics to better optima, but if it lasts they grow alike. So it fades, to
 # a strength that costs a few percent of perplexity at most.
 _FIRST_TAU, _LASTING_TAU, _PASSES_TO_HALVE = 3.0, 0.12, 7
-# Where topics explain less of the ratings than this, more of the pull is noise, and it starts lower.
+# Where topics explain less of the ratings than this, more of the pull is noise: it starts lower.
 _WELL_EXPLAINED = 0.2
 # A user's own regularizers settle what each topic is for in the first passes, and are left to it.
 _PASSES_TO_SETTLE = 7

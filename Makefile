@@ -8,7 +8,7 @@ OPTIONS = $(if $(DATA),--data "$(DATA)") \
 	$(if $(ITEMS),--items "$(ITEMS)") $(if $(RATINGS),--ratings "$(RATINGS)") \
 	$(if $(USERS),--users "$(USERS)") $(if $(LIKE_FROM),--like-from "$(LIKE_FROM)") \
 	--out "$(OUT)" $(ARGS)
-EXPERIMENTS := claims tau pull topics taste agreement sampling ablation
+EXPERIMENTS := claims tau pull topics taste agreement sampling ablation seeds
 KERNEL_TESTS := tests/engines tests/svd tests/lda/test_chain.py tests/lda/test_responses.py \
 	tests/lda/test_estimator.py tests/lda/test_many_topics.py tests/models/test_hybrid.py \
 	tests/models/test_validation.py tests/serving/test_listing.py
@@ -42,6 +42,7 @@ taste: ## Experiment: one taste for all users, for each cluster, or for each use
 agreement: ## Experiment: SVD-ARTM against SVD-LDA, in topics, gradients and training time
 sampling: ## Experiment: exact against first-order sampling
 ablation: ## Experiment: what each part of the default method adds
+seeds: ## Experiment: how often copies of one model are called different
 $(EXPERIMENTS): .venv/has-bigartm
 	@$(BIN)/python -m experiments.$@ $(OPTIONS)
 

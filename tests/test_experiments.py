@@ -28,6 +28,7 @@ def folder(tmp_path_factory):
         ("pull", ["--topics=3"], "row", 4),
         ("taste", ["--topics=3"], "taste", 3),
         ("content", [], "model", 5),
+        ("seeds", ["--topics=3", "--seeds=2", "--models", "SVD-ARTM (paper)"], "check", 4),
         ("ablation", [], "model", 11),
         ("agreement", ["--topics=3", "--passes=2"], "engines", 3),
     ],

@@ -91,7 +91,7 @@ def compare(
     topics: Annotated[int | None, Option(min=1, help="The number of topics, if not 64.")] = None,
     model: Annotated[list[str] | None, Option(help="Run only this row. May be repeated.")] = None,
     all_rows: Annotated[
-        bool, Option("--all-rows", help="Run the slow rows that large data goes without.")
+        bool, Option("--all-rows", help="Run every row on every split, which is slow.")
     ] = False,
     bigartm: Annotated[bool, Option(help="Allow the rows that run in BigARTM.")] = True,
     by_time: Annotated[bool, Option(help="Also replay in time order, given timestamps.")] = True,
@@ -117,9 +117,11 @@ def compare(
     if source.name == SYNTHETIC:
         say("SYNTHETIC data, built to favour joint training. Pass --data for real data.")
     chosen = rows.choose_rows(model or None, source.topic_setting(topics))
-    if len(source.items) > _MOST_ITEMS_FOR_ALL_ROWS and not (model or all_rows):
+    is_brief = not (model or all_rows)
+    chosen = rows.with_fewer_replays(chosen) if is_brief else chosen
+    if is_brief and len(source.items) > _MOST_ITEMS_FOR_ALL_ROWS:
         say("The slowest rows, BigARTM's among them, are left out. Pass --all-rows to run them.")
-        chosen = rows.essential_rows(chosen)
+        chosen = rows.without_slow_repeats(chosen)
     elif bigartm and not rows.has_bigartm():
         say("BigARTM is not installed, so SVD-ARTM runs on the Numba engine alone.")
     result = source.compare(

@@ -15,7 +15,7 @@ from svd_regularizer.data.corpus import Items, count_like
 from svd_regularizer.data.demo import demo_data
 from svd_regularizer.data.report import quietly
 from svd_regularizer.data.tables import as_index
-from svd_regularizer.estimators import TopicRecommender
+from svd_regularizer.estimators import SVDARTM, SVDLDA, TopicRecommender
 
 _WORDS_FOR_COHERENCE, _WORDS_FOR_DIVERSITY = 10, 25
 
@@ -48,7 +48,7 @@ def run_cell(cell: Cell, tables: Tables) -> Outcome:
     settings = _tune(cell, split)
     model = cell.model_with(settings)
     if isinstance(model, TopicRecommender):
-        estimator: type = type(model)
+        estimator = SVDLDA if isinstance(model, SVDLDA) else SVDARTM
         given = model.get_params()
         _compile_kernels(estimator, given["method"], given.get("engine"), split.has_dislikes)
     start = time.perf_counter()

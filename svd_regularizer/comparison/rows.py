@@ -89,18 +89,18 @@ def without_bigartm(rows: dict[str, Tunable]) -> dict[str, Tunable]:
     return {name: row for name, row in rows.items() if not name.startswith(IN_BIGARTM)}
 
 
-def essential_rows(rows: dict[str, Tunable]) -> dict[str, Tunable]:
-    """Leave out the slow fits that tell least, for a first look at large data.
-
-    BigARTM's rows repeat the Numba engine's, and beside words it matters little how topics were
-    trained. The paper's rows with topics trained apart stay, on the random splits.
-    """
-    kept = {name: row for name, row in without_bigartm(rows).items() if name not in APART.values()}
-    apart = {name + SUFFIXES["paper"] for name in APART.values()}
+def with_fewer_replays(rows: dict[str, Tunable]) -> dict[str, Tunable]:
+    """Keep the rows that only test the paper's claims to the random splits, which are quicker."""
+    for_claims = (*APART.values(), IN_BIGARTM)
     return {
-        name: replace(row, splitters=(AtRandom,)) if name in apart else row
-        for name, row in kept.items()
+        name: replace(row, splitters=(AtRandom,)) if name.startswith(for_claims) else row
+        for name, row in rows.items()
     }
+
+
+def without_slow_repeats(rows: dict[str, Tunable]) -> dict[str, Tunable]:
+    """BigARTM's rows repeat Numba's. Beside words, so do those whose topics are trained apart."""
+    return {name: row for name, row in without_bigartm(rows).items() if name not in APART.values()}
 
 
 def grid(models: Mapping[str, Any], **values: Sequence[Any]) -> dict[str, Tunable]:

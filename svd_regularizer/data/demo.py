@@ -41,7 +41,7 @@ _SENTENCES = (
 )
 _GROUPS = ("student", "engineer", "artist", "retired")
 _N_MAJOR, _MAJOR_SHARE = 6, 0.75  # the first subjects take this share of a usual text's words
-_MAJOR_TASTE, _MINOR_TASTE = 0.8, 5.0
+_MAJOR_TASTE, _MINOR_TASTE = 0.5, 5.0
 _FIRST_DAY, _N_DAYS, _DAYS_TO_READ = pd.Timestamp("2024-01-01"), 365, 20
 
 

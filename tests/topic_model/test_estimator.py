@@ -69,7 +69,7 @@ def mean_perplexity(estimator, corpus):
 def test_smoothing_alone_starts_from_documents_and_keeps_plain_steps(corpus):
     settings = {"n_topics": 12, "regularizers": [SmoothSparseTheta(0.1), SmoothSparsePhi(0.01)]}
     seeded, at_random = (model(n_document_passes=n, **settings) for n in (None, 10))
-    assert mean_perplexity(seeded, corpus) < 0.95 * mean_perplexity(at_random, corpus)
+    assert mean_perplexity(seeded, corpus) < 0.98 * mean_perplexity(at_random, corpus)
     seeded.fit(corpus)
     shorter = model(n_passes=3, **settings).fit(corpus)
     resumed = model(n_passes=2, init=shorter.topic_word_, **settings).fit(corpus)

@@ -149,7 +149,8 @@ class Results:
         for (split, metric), scores in self._by_visit.items():
             found = statistics.with_interval(statistics.estimate(scores, np.eye(scores.shape[1])))
             rows = [(model, split, metric) for model in scores]
-            summary.loc[rows, ["low", "high"]] = found[["low", "high"]].to_numpy()
+            largest = np.inf if metric == "log loss" else 1
+            summary.loc[rows, ["low", "high"]] = found[["low", "high"]].to_numpy().clip(0, largest)
             summary.loc[rows, "n_users"] = scores.index.unique("user").size
         return summary.reset_index()
 

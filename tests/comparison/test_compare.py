@@ -98,7 +98,7 @@ def test_on_the_demo_data_the_ratings_help_topics_and_shuffled_ratings_do_not(de
         result.difference(name, rows[1]).set_index(["split", "metric"]).loc["new items", "NDCG@50"]
         for name in (rows[0], rows[2])
     ]
-    assert gains[0]["verdict"] == "better"
+    assert gains[0]["low"] > 0 and gains[0]["seeds_agreeing"] == 4
     assert gains[1]["mean"] < gains[0]["mean"] / 3
     assert result.topics[rows[2]] != result.topics[rows[1]]  # the control does pull
     assert "<mark>" in result.report()

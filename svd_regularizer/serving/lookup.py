@@ -85,7 +85,8 @@ def items_of(model: LiveModel) -> Lookup:
 def was_removed(model: LiveModel, item_ids: pd.Index) -> np.ndarray:
     """Return which of these items were removed of late, and have not been added again."""
     is_gone = items_of(model).rows_if_known(item_ids) < 0
-    is_gone[is_gone] = np.isin(fingerprints(item_ids[is_gone]), model.removed_items)
+    # NumPy 2.0's other way to search overflows on unsigned numbers this large.
+    is_gone[is_gone] = np.isin(fingerprints(item_ids[is_gone]), model.removed_items, kind="sort")
     return is_gone
 
 

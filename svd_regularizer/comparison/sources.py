@@ -27,7 +27,7 @@ class Source(NamedTuple):
     users: pd.DataFrame | None
 
     def topic_setting(self, n_topics: int | None) -> dict[str, Any]:
-        """Return `n_topics` as a setting if it is given, or is known as in synthetic data."""
+        """Return `n_topics` as a setting if it is given, or if the data is synthetic."""
         n_topics = n_topics or (_SYNTHETIC_TOPICS if self.name == SYNTHETIC else None)
         return {"n_topics": n_topics} if n_topics else {}
 

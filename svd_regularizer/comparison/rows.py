@@ -114,6 +114,13 @@ def grid(models: Mapping[str, Any], **values: Sequence[Any]) -> dict[str, Tunabl
     return rows
 
 
+def check_is_model(name: str, model: Any) -> None:
+    if isinstance(model, type) or not all(hasattr(model, method) for method in _METHODS):
+        raise TypeError(
+            f"The model {name!r} must be an instance with {', '.join(_METHODS)}, such as SVDARTM()."
+        )
+
+
 def choose_rows(
     models: Mapping[str, Any] | Iterable[str] | None, settings: dict[str, Any]
 ) -> dict[str, Tunable]:
@@ -137,8 +144,7 @@ def choose_rows(
     if not rows:
         raise ValueError("models is empty. Name at least one, or leave it out to compare all.")
     for name, row in rows.items():
-        if isinstance(row.model, type) or not all(hasattr(row.model, m) for m in _METHODS):
-            raise TypeError(f"The model {name!r} must be an instance with {', '.join(_METHODS)}.")
+        check_is_model(name, row.model)
         if settings_of(row.model).get("like_from") is not None:
             raise ValueError(
                 f"The model {name!r} has a like_from, but it will be given likes and dislikes. "

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import scipy.sparse as sp
 from joblib import Parallel, delayed
 
 from lda_baseline.runtime.checks import check_positive_integers
@@ -13,21 +14,24 @@ from lda_baseline.runtime.progress import progress, without_progress
 from svd_regularizer.comparison.cells import Cell, Outcome, Tables, run_cell
 from svd_regularizer.comparison.metrics import LIST_LENGTH
 from svd_regularizer.comparison.outcome import Comparison, Evaluation
-from svd_regularizer.comparison.rows import baseline_rows, choose_rows
+from svd_regularizer.comparison.rows import baseline_rows, check_is_model, choose_rows
 from svd_regularizer.comparison.splits import (
     CUT,
     AtRandom,
     ByTime,
     Splitter,
     TooFewRatings,
+    ids_of,
     share_before,
 )
 from svd_regularizer.comparison.store import CellStore
 from svd_regularizer.comparison.tuning import Tunable, copy_with, settings_of
-from svd_regularizer.data.corpus import Items
+from svd_regularizer.data.corpus import Items, as_corpus
 from svd_regularizer.data.events import EventWeights
-from svd_regularizer.data.ratings import check_has_likes, parse_ratings
+from svd_regularizer.data.ratings import check_has_likes, parse_ratings, ratings_from_matrix
 from svd_regularizer.data.tables import in_pandas
+
+_OWN_ROW = "Your model"
 
 Plan = list[tuple[str, Cell]]  # each cell with its row's name
 
@@ -117,9 +121,10 @@ def evaluate(
         As for `compare`.
     """
     check_positive_integers(k=k, n_seeds=n_seeds)
+    check_is_model(_OWN_ROW, model)
     given = settings_of(model)
     tables = _parse(items, ratings, users, given.get("like_from"), given.get("event_weights"))
-    rows = choose_rows({"Your model": copy_with(model, like_from=None, event_weights=None)}, {})
+    rows = choose_rows({_OWN_ROW: copy_with(model, like_from=None, event_weights=None)}, {})
     share = share_before(cut, tables[1])
     splitters = _replay_if_possible(tables, share, trials=1) or [AtRandom(share)]
     plan = _plan(rows | baseline_rows(), splitters, _seeds(random_state, n_seeds), 1, k)
@@ -139,9 +144,12 @@ def _parse(
     like_from: float | None,
     event_weights: EventWeights,
 ) -> Tables:
+    items = as_corpus(items) if sp.issparse(items) else in_pandas(items)
+    if sp.issparse(ratings):
+        ratings = ratings_from_matrix(ratings, ids_of(items))
     ratings = parse_ratings(ratings, like_from, event_weights)
     check_has_likes(ratings)
-    return in_pandas(items), ratings, in_pandas(users)
+    return items, ratings, in_pandas(users)
 
 
 def _replay_if_possible(tables: Tables, cut: float, trials: int) -> list[Splitter]:

@@ -1,5 +1,6 @@
 """Hiding ratings, items and users from training, at random or in time order."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -165,12 +166,13 @@ def share_before(cut: Any, ratings: pd.DataFrame) -> float:
     if "timestamp" in ratings:
         timestamps = ratings["timestamp"].dropna()
         scale = TimeScale.learn(timestamps, None)
-        time = scale.numbers(to_times(pd.Series([cut], name="cut")))[0]
-        if 0 < (share := float(np.mean(scale.numbers(timestamps) < time))) < 1:
-            return share
+        with suppress(ValueError):  # that error would speak of a column
+            time = scale.numbers(to_times(pd.Series([cut], name="cut")))[0]
+            if 0 < (share := float(np.mean(scale.numbers(timestamps) < time))) < 1:
+                return share
     raise ValueError(
         "cut must be the share of the ratings to train on, such as 0.8, or a time between their "
-        f"first and last timestamps; got {cut!r}."
+        f"first and last timestamps, such as 2024-12-31; got {cut!r}."
     )
 
 

@@ -2,8 +2,9 @@ import io
 
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 
-from svd_regularizer import SVDARTM, compare, evaluate, load
+from svd_regularizer import SVDARTM, Corpus, compare, evaluate, load
 from tests.comparison.test_compare import Own, run_command
 
 QUICK = {"n_topics": 8, "n_passes": 3, "max_splits": 1}
@@ -30,15 +31,28 @@ def test_without_timestamps_it_gives_the_figures_of_compare(demo):
     assert own.values.tolist() == compared.query("split != 'model'").values.tolist()
 
 
+def test_matrices_give_the_figures_of_tables(demo):
+    counts = Corpus.from_texts(demo.items).counts
+    users, items = (
+        demo.ratings[c].str.split("-").str[1].astype(int) for c in ("user_id", "item_id")
+    )
+    signs = sp.csr_array((2 * demo.ratings["rating"] - 1, (users, items)), (250, 400))
+    cells = signs.tocoo()
+    table = pd.DataFrame({"user_id": cells.row, "item_id": cells.col, "rating": cells.data > 0})
+    scores = [evaluate(Own(), counts, ratings, n_seeds=1).score for ratings in (signs, table)]
+    assert scores[0] == scores[1] > 0
+
+
 def test_a_model_that_cannot_follow_a_replay_is_named(dated_demo):
     with pytest.warns(UserWarning, match="Your model will learn nothing"):
         evaluate(Own(), *dated_demo, n_seeds=1)
 
 
-def test_a_loaded_model_is_refused_with_the_reason(demo, tmp_path):
+def test_a_loaded_model_or_a_class_is_refused_with_the_reason(demo, tmp_path):
     SVDARTM(**QUICK).fit(*demo).save(tmp_path / "model.npz")
-    with pytest.raises(TypeError, match="must be an instance with fit"):
-        evaluate(load(tmp_path / "model.npz"), *demo)
+    for model in load(tmp_path / "model.npz"), SVDARTM:
+        with pytest.raises(TypeError, match="must be an instance with fit"):
+            evaluate(model, *demo)
 
 
 def test_the_command_takes_the_options_of_fit(dated_demo, tmp_path):

@@ -67,7 +67,7 @@ def test_a_cut_is_a_share_or_a_time():
     assert share_before(0.25, dated) == 0.25
     assert share_before("2024-01-08", parse(dated)) == 0.7
     assert share_before(104, parse(numbered)) == 0.4
-    for cut, ratings in (("2030-01-01", dated), (80, numbered), (1.0, numbered)):
+    for cut, ratings in (("2030-01-01", dated), ("soon", dated), (80, numbered), (1.0, numbered)):
         with pytest.raises(ValueError, match="cut must be"):
             share_before(cut, parse(ratings))
 

@@ -92,7 +92,7 @@ class FoldIn:
     def _fit(
         self, side: str, ratings: sp.csr_array, start: Side, partners: Side, fits_topics: bool
     ) -> Side:
-        from svd_regularizer.svd import kernels  # it loads Numba, which lists never need
+        from svd_regularizer.svd import fold_in_kernels  # it loads Numba, which lists never need
 
         n_rows, n_factors = start.factors.shape
         n_topics = len(self.item_gram) - n_factors - 2
@@ -108,8 +108,8 @@ class FoldIn:
 
         def fit(first: int, last: int, indptr: np.ndarray, columns: np.ndarray) -> None:
             longest = int((indptr[first + 1 : last + 1] - indptr[first:last]).max(initial=0))
-            scratch = kernels.scratch_for_fit(longest, penalty)
-            kernels.fit_rows(first, last, indptr, columns, *problem, *scratch)
+            scratch = fold_in_kernels.scratch_for_fit(longest, penalty)
+            fold_in_kernels.fit_rows(first, last, indptr, columns, *problem, *scratch)
 
         run_over_rows(fit, *layout(ratings))
         return Side(*fitted)
@@ -148,6 +148,6 @@ class _Penalty:
 
     @cached_property
     def packed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        from svd_regularizer.svd import kernels
+        from svd_regularizer.svd import fold_in_kernels
 
-        return kernels.pack_penalty(self._ridge, self._pull, self.inverse)
+        return fold_in_kernels.pack_penalty(self._ridge, self._pull, self.inverse)

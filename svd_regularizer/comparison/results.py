@@ -15,7 +15,7 @@ from svd_regularizer.comparison.metrics import COVERAGE, LOWER_IS_BETTER, margin
 from svd_regularizer.comparison.rows import BASELINES, SUFFIXES
 from svd_regularizer.comparison.splits import SPLITS, WHOLE_MODEL, AtRandom
 
-VERDICTS = BETTER, WORSE, SAME, UNCLEAR = "better", "worse", "same", "unclear"
+BETTER, WORSE, SAME, UNCLEAR = "better", "worse", "same", "unclear"
 _VISIT = ["seed", "user", "period", "task"]
 _KEY = ["model", "split", "metric"]
 

@@ -124,7 +124,7 @@ def evaluate(
     check_is_model(_OWN_ROW, model)
     given = settings_of(model)
     tables = _parse(items, ratings, users, given.get("like_from"), given.get("event_weights"))
-    rows = choose_rows({_OWN_ROW: copy_with(model, like_from=None, event_weights=None)}, {})
+    rows = {_OWN_ROW: Tunable.of(copy_with(model, like_from=None, event_weights=None))}
     share = share_before(cut, tables[1])
     splitters = _replay_if_possible(tables, share, trials=1) or [AtRandom(share)]
     plan = _plan(rows | baseline_rows(), splitters, _seeds(random_state, n_seeds), 1, k)

@@ -93,12 +93,12 @@ def test_every_tunable_row_gets_the_same_trials_and_keeps_what_is_fixed():
 
 def test_on_the_demo_data_the_ratings_help_topics_and_shuffled_ratings_do_not(demo):
     rows = ["Topics alone", "Topics alone, tau=0", "Topics alone, shuffled"]
-    result = compare(*demo, models=rows, n_topics=8, max_splits=1, n_seeds=4)
+    result = compare(*demo, models=rows, n_topics=8, max_splits=1, n_seeds=8)
     gains = [
         result.difference(name, rows[1]).set_index(["split", "metric"]).loc["new items", "NDCG@50"]
         for name in (rows[0], rows[2])
     ]
-    assert gains[0]["low"] > 0 and gains[0]["seeds_agreeing"] == 4
+    assert gains[0]["verdict"] == "better" and gains[0]["seeds_agreeing"] == 8
     assert gains[1]["mean"] < gains[0]["mean"] / 3
     assert result.topics[rows[2]] != result.topics[rows[1]]  # the control does pull
     assert "<mark>" in result.report()
